@@ -1,0 +1,4 @@
+.PHONY: setup
+setup: .venv/.ready
+.venv/.ready: pyproject.toml
+	@scripts/setup-python
