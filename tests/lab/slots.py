@@ -1,0 +1,53 @@
+"""At most two guests run on a machine, whichever processes start them.
+
+A slot is a lock on an open file. QEMU inherits the file, so the slot is free again when QEMU ends, however it ends.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import time
+import weakref
+from contextlib import nullcontext
+from typing import IO
+
+from .cache import CACHE, LabError, locked, say
+
+SLOTS = 2
+Slot = IO[str]
+_taken: weakref.WeakSet[Slot] = weakref.WeakSet()
+
+
+def _try_take(count: int) -> list[Slot]:
+    """All of them or none: a process that waits with half of what it needs could block another forever."""
+    slots: list[Slot] = []
+    for number in range(SLOTS):
+        slot = (CACHE / f"slot-{number}.lock").open("w")
+        try:
+            fcntl.flock(slot, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            slot.close()
+            continue
+        slots.append(slot)
+        if len(slots) == count:
+            return slots
+    for slot in slots:
+        slot.close()
+    return []
+
+
+def take(count: int, queue: bool = True) -> list[Slot]:
+    """Wait for `count` slots. The queue keeps single guests from overtaking a pair for ever."""
+    held = sum(not slot.closed for slot in _taken)
+    if held + count > SLOTS:
+        raise LabError(f"this process wants {held + count} guests at once, and the limit is {SLOTS}: stop one first")
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with locked("queue", "a turn to start a guest") if queue and not held else nullcontext():
+        slots = _try_take(count)
+        if not slots:
+            say(f"waiting for {count} of {SLOTS} guest slots; `python -m lab list` shows who has them")
+        while not slots:
+            time.sleep(0.5)
+            slots = _try_take(count)
+    _taken.update(slots)
+    return slots

@@ -1,0 +1,100 @@
+"""Starts guests from shared states: memory and disk of a running guest, built once and cached."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from . import slots
+from .cache import CACHE, REPO, LabError, cached, digest, say
+from .guest import Guest, Recipe, Spec
+from .image import image
+from .playbooks import INVENTORY, playbook
+
+LABS = CACHE / "labs"
+PRODUCT = [REPO / name for name in ("plugins", "roles", "playbooks", "site.yml", "galaxy.yml")]
+VERSIONS_KEPT = 3
+
+
+def _boot(guest: Guest) -> None:
+    guest.launch(None)
+    guest.run("python3 -c 'import json, subprocess, tempfile, zipfile'; sync")
+
+
+def _tune(guest: Guest) -> None:
+    load(guest, "booted")
+    forced = {"hosttune_profile": "generic"} if guest.spec.identity == "plain" else {}
+    playbook("site.yml", guest, {"hosttune_reboot": True, **forced})
+    guest.wait()
+
+
+RECIPES: dict[str, Recipe] = {"booted": _boot, "tuned": _tune}
+
+
+def _versions(prefix: str) -> list[Path]:
+    return sorted((image() / "states").glob(f"{prefix}-*"), key=lambda state: state.stat().st_mtime)
+
+
+def _folder(spec: Spec, name: str) -> Path:
+    version = subprocess.run([spec.machine[0], "--version"], capture_output=True, text=True).stdout
+    prefix = f"{name}-{digest(version, *spec.machine)}"
+    if name == "booted":
+        return image() / "states" / f"{prefix}-0"
+    prefix += f"-{spec.number}"
+    if os.environ.get("HOSTTUNE_LAB_STALE") == "1" and (older := _versions(prefix)):
+        return older[-1]
+    return image() / "states" / f"{prefix}-{digest(*PRODUCT, INVENTORY)}"
+
+
+def load(guest: Guest, name: str) -> None:
+    """Put the guest into a shared state, using the guest to build it if need be."""
+    if name not in RECIPES:
+        raise LabError(f"there is no state {name!r}: use one of {', '.join(RECIPES)}, or save it first")
+
+    def build(draft: Path) -> None:
+        say(f"making the state '{name}' for {guest.name}")
+        RECIPES[name](guest)
+        guest.export(draft)
+
+    folder = cached(_folder(guest.spec, name), build)
+    guest.launch(folder)
+    for old in _versions(folder.name.rpartition("-")[0])[:-VERSIONS_KEPT]:
+        shutil.rmtree(old, ignore_errors=True)
+
+
+def start(*specs: Spec, lab: str | None = None, detached: bool = False) -> list[Guest]:
+    """Start guests together. They end with the calling thread unless detached."""
+    image()
+    folder = LABS / (lab or f"pid-{os.getpid()}")
+    taken = slots.take(len(specs))
+    guests: list[Guest] = []
+    try:
+        for spec, slot in zip(specs, taken):
+            guests.append(Guest.create(folder / spec.name, spec, slot, detached))
+            load(guests[-1], spec.state)
+    except BaseException:
+        for guest in guests:
+            guest.stop()
+        for slot in taken:
+            slot.close()
+        raise
+    return guests
+
+
+@contextmanager
+def running(*specs: Spec) -> Iterator[list[Guest]]:
+    guests = start(*specs)
+    try:
+        yield guests
+    finally:
+        for guest in guests:
+            guest.stop()
+
+
+def attach(lab: str = "*") -> list[Guest]:
+    """The guests that another process started in a named lab."""
+    return [Guest(record.parent) for record in sorted(LABS.glob(f"{lab}/*/guest.json"))]

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A DGX Spark's devices for a QEMU guest. For tests only. */
+#include <linux/module.h>
+
+#include "twin.h"
+
+static int __init twin_init(void)
+{
+	int err = twin_cpufreq_init();
+
+	if (err)
+		return err;
+	err = twin_bus_init();
+	if (!err)
+		err = pci_register_driver(&twin_port_driver);
+	if (err) {
+		twin_bus_exit();
+		twin_cpufreq_exit();
+	}
+	return err;
+}
+
+static void __exit twin_exit(void)
+{
+	pci_unregister_driver(&twin_port_driver);
+	twin_bus_exit();
+	twin_cpufreq_exit();
+}
+
+module_init(twin_init);
+module_exit(twin_exit);
+MODULE_DESCRIPTION("Stand-ins for the ConnectX-7, GPU and cpufreq of a DGX Spark");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef TWIN_H
+#define TWIN_H
+
+#include <linux/netdevice.h>
+#include <linux/pci.h>
+
+#define TWIN_NICS 4
+#define TWIN_CONNECTX7 0x1021
+
+struct ib_device;
+
+int twin_bus_init(void);
+void twin_bus_exit(void);
+/* Which of the NIC's functions this is, from 0 to TWIN_NICS - 1. */
+int twin_nic_index(struct pci_dev *pdev);
+void twin_nic_reset(int index);
+
+extern struct pci_driver twin_port_driver;
+
+struct ib_device *twin_rdma_add(struct pci_dev *pdev, struct net_device *netdev);
+void twin_rdma_remove(struct ib_device *rdma);
+
+int twin_cpufreq_init(void);
+void twin_cpufreq_exit(void);
+
+#endif
