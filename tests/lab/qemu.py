@@ -31,7 +31,7 @@ def machine(identity: str, cpus: int, memory: int) -> list[str]:
         *processor,
         *("-smp", str(cpus), "-m", str(memory)),
         *("-smbios", f"type=1,{SMBIOS[identity]}"),
-        *("-device", "virtio-blk-pci,drive=disk,num-queues=1,bootindex=0"),
+        *("-device", "virtio-blk-pci,drive=disk,num-queues=1"),
         *("-device", "virtio-net-pci,netdev=management,romfile="),
         *("-device", "virtio-rng-pci"),
         *("-device", "i6300esb", "-action", "watchdog=reset"),
