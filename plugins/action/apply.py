@@ -1,0 +1,64 @@
+"""Render a role's files from the plan, and have the apply module make them so."""
+
+from __future__ import annotations
+
+import base64
+from typing import ClassVar
+
+from ..module_utils.common import CONCERNS, KEEP, NONE, HosttuneError, Json
+from ..plugin_utils import catalog, templates, zipapp
+from ..plugin_utils.action import HosttuneAction
+from ..plugin_utils.target import Target, plain
+
+_FILE = {
+    "path": {"type": "str", "required": True},
+    "template": {"type": "str"},
+    "program": {"type": "bool", "default": False},
+    "mode": {"type": "str", "default": "0644"},
+    "setting": {"type": "str"},
+}
+
+
+def _files(declared: list[Json], plan: Json, concern: str) -> list[Json]:
+    files = []
+    for file in declared:
+        if file["setting"] and file["setting"] not in plan["concerns"][concern]["wanted"]:
+            continue
+        if file["program"]:
+            data = zipapp.build()
+        else:
+            template = catalog.ROOT / "roles" / concern / "templates" / file["template"]
+            data = templates.render(template, plan, concern).encode()
+        if data.strip():
+            files.append({"path": file["path"], "base64": base64.b64encode(data).decode(), "mode": int(file["mode"], 8)})
+    return files
+
+
+class ActionModule(HosttuneAction):
+    ARGUMENTS: ClassVar[Json] = {
+        "concern": {"type": "str", "required": True, "choices": list(CONCERNS)},
+        "files": {"type": "list", "elements": "dict", "options": _FILE, "default": []},
+        "units": {"type": "list", "elements": "str", "default": []},
+        "state": {"type": "str", "choices": ["planned", "absent"], "default": "planned"},
+    }
+
+    def perform(self, target: Target, args: Json) -> Json:
+        concern = args["concern"]
+        facts = target.facts()
+        if args["state"] == "absent":
+            if facts["record_error"]:
+                raise HosttuneError(facts["record_error"])
+            jobs = [] if target.option("disrupt") else facts["jobs"]
+            section: Json = {"mode": NONE, "wanted": {}, "busy": [f"{j['name']} holds {j['device']}" for j in jobs]}
+            plan: Json = {}
+        else:
+            plan = target.plan(facts, writing=[concern])
+            clashes = [clash["what"] for clash in plan["clashes"] if clash["concern"] == concern]
+            section = dict(plan["concerns"][concern], busy=plan["busy"], take_over=clashes)
+        if section["mode"] == KEEP or (section["mode"] == NONE and concern not in facts["record"]["concerns"]):
+            return {"changes": [], "notes": [], "msg": f"{concern}: nothing to manage"}
+        files = _files(plain(args["files"]), plan, concern) if section["mode"] != NONE else []
+        result = target.apply(concern, section, last=concern == "command", files=files, units=plain(args["units"]))
+        if not self._task.diff:
+            del result["diff"]
+        return result

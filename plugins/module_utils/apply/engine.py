@@ -1,0 +1,113 @@
+"""Bring one concern's files, units and live values to what the plan wants."""
+
+from __future__ import annotations
+
+import base64
+import os
+import re
+from contextlib import nullcontext, suppress
+
+from .. import state
+from ..common import VERSION, HosttuneError, Json
+from .driver import Driver
+from .lease import leased
+from .registry import driver_for
+from .system import System
+from .transaction import Transaction
+
+UNITS = "/etc/systemd/system"
+
+
+def _enabling_links(files: list[Json], units: list[str]) -> dict[str, str]:
+    """The links that `systemctl enable` would make."""
+    links = {}
+    for file in files:
+        folder, name = os.path.split(file["path"])
+        if folder == UNITS and name in units:
+            for line in re.findall(r"^WantedBy=(.*)$", file["data"].decode(), re.MULTILINE):
+                links.update({f"{UNITS}/{target}.wants/{name}": file["path"] for target in line.split()})
+    return links
+
+
+def _stop_units(tx: Transaction, paths: list[str]) -> None:
+    names = [os.path.basename(path) for path in paths if os.path.dirname(path) == UNITS and "@." not in path]
+    names = [name for name in names if name.endswith((".service", ".timer", ".path"))]
+    if names and not tx.check:
+        tx.system.run(["systemctl", "stop", "--", *names])
+        tx.system.run(["systemctl", "reset-failed", "--", *names])
+
+
+def _reload(tx: Transaction, owned_before: list[str]) -> None:
+    paths = tx.touched | ({*owned_before, *tx.entry["files"]} if tx.interrupted else set())
+    if tx.check:
+        return
+    if any(path.startswith("/etc/systemd/system") for path in paths):
+        tx.run(["systemctl", "daemon-reload"])
+    if any(path.startswith("/etc/udev/") for path in paths):
+        tx.run(["udevadm", "control", "--reload"])
+
+
+def _converge(tx: Transaction, driver: Driver, request: Json) -> None:
+    driver.before()
+    declared = [
+        {"path": file["path"], "data": base64.b64decode(file["base64"]), "mode": file["mode"]}
+        for file in request.get("files") or ()
+    ]
+    files = driver.files(declared)
+    links = _enabling_links(files, request.get("units") or [])
+    owned = [*tx.entry["links"], *tx.entry["files"]]
+    stale = [path for path in owned if path not in links and path not in {file["path"] for file in files}]
+    _stop_units(tx, stale)
+    for file in files:
+        tx.write(file["path"], file["data"], file["mode"])
+    for path, target in links.items():
+        tx.link(path, target)
+    for path in stale:
+        tx.restore(path)
+    if not tx.wanted:
+        driver.release()
+    _reload(tx, owned)
+    driver.after()
+    if tx.wanted or tx.kept:
+        if tx.wanted != tx.previous and not tx.changes:
+            tx.changes.append(f"recorded in {state.PATH}")
+        tx.entry.update(wanted=tx.wanted, kept=tx.kept, explicit=tx.explicit, complete=True)
+        tx.entry.update(version=VERSION, build=request.get("build"))
+    else:
+        tx.remove_folders()
+        del tx.record["concerns"][tx.concern]
+
+
+def _finish(tx: Transaction) -> None:
+    """Save the record; with nothing left in it, leave no trace."""
+    if tx.record["concerns"]:
+        tx.save()
+    elif not tx.check:
+        for path in (state.PATH + ".previous", state.PATH):
+            tx.system.remove(path)
+        for folder in (state.ORIGINALS, state.FOLDER):
+            with suppress(OSError):
+                os.rmdir(tx.system.path(folder))
+
+
+def apply(system: System, request: Json, check: bool = False) -> Json:
+    """Carry out the apply module's request: `concern`, `section`, `files`, `units`, `operation`, `build`, `run`."""
+    with nullcontext() if check else leased(system, request["run"]):
+        try:
+            tx = Transaction(system, request["concern"], request["section"], check)
+            driver = driver_for(tx.concern)(tx)
+            if request.get("operation"):
+                complete, known = tx.entry["complete"], tx.interrupted or tx.entry["complete"]
+                driver.operate(request["operation"])
+                tx.entry["complete"] = tx.entry["complete"] or complete
+                if not known and tx.entry == state.empty_concern():
+                    del tx.record["concerns"][tx.concern]
+            else:
+                _converge(tx, driver, request)
+            _finish(tx)
+        except OSError as error:
+            raise HosttuneError(
+                f"{error.filename or request['concern']}: {error.strerror}. Nothing is half written; "
+                "mend the cause and run again."
+            ) from None
+    return {"changed": bool(tx.changes), "changes": tx.changes, "notes": tx.notes, "diff": tx.diff, **tx.result}

@@ -1,0 +1,124 @@
+"""A result, and the comparison of wanted, configured and live that most checks share."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from ..common import KEEP, Json
+
+# The worst first.
+STATUSES = ("drift", "blocked", "pending", "advice", "unknown", "ok", "skipped")
+FAILING = ("drift", "blocked", "pending")
+
+RUN_SITE = "run site.yml"
+AS_ROOT = "run the check as root"
+
+
+def result(
+    check: str,
+    subject: str,
+    status: str,
+    reason: str = "",
+    fix: str = "",
+    *,
+    wanted: Any = None,
+    configured: Any = None,
+    live: Any = None,
+    concern: str | None = None,
+    waits: str | None = None,
+) -> Json:
+    """`concern` is the role that mends a drift, and `waits` what ends a pending: reboot, cable or job."""
+    if status == "skipped" and not fix:
+        fix = "nothing to do"
+    return {
+        "check": check,
+        "subject": subject,
+        "status": status,
+        "wanted": wanted,
+        "configured": configured,
+        "live": live,
+        "reason": reason,
+        "fix": fix,
+        "concern": concern,
+        "waits": waits,
+    }
+
+
+def counts(results: Iterable[Json]) -> dict[str, int]:
+    """How many results have each status."""
+    found = Counter(entry["status"] for entry in results)
+    return {status: found[status] for status in STATUSES}
+
+
+class Disk(NamedTuple):
+    """What a concern has on disk."""
+
+    managed: bool  # whether hosttune has ever applied it
+    wanted: Json  # what the files were written for
+    faults: list[str]  # owned files that are edited or missing, and units that are disabled
+
+
+def on_disk(facts: Json, concern: str) -> Disk:
+    """Read a concern's entry in the state record against its files."""
+    entry = facts["record"]["concerns"].get(concern)
+    if entry is None:
+        return Disk(False, {}, [])
+    faults = list(facts["faults"].get(concern, ()))
+    if not entry["complete"]:
+        faults.append("the last run was interrupted")
+    return Disk(True, entry["wanted"], faults)
+
+
+def unmanaged(facts: Json, plan: Json, concern: str, check: str, setting: str, why: str = "") -> Json | None:
+    """The one result for a setting that is kept, given back or not asked for; None where it is wanted."""
+    section = plan["concerns"][concern]
+    if section["mode"] == KEEP or setting in section["kept"]:
+        return result(check, "host", "skipped", why or "set to keep, so it is left as it is")
+    if setting in section["wanted"]:
+        return None
+    if setting in on_disk(facts, concern).wanted:
+        reason = "no longer wanted, and not given back yet"
+        return result(check, "host", "drift", reason, RUN_SITE, wanted="none", configured="set", concern=concern)
+    return result(check, "host", "skipped", why or "not asked for")
+
+
+def compare(
+    facts: Json,
+    concern: str,
+    check: str,
+    subject: str,
+    *,
+    wanted: Any,
+    configured: Any,
+    live: Any,
+    faults: Iterable[str] | None = None,
+    rival: str = "",
+    unread: str = "it could not be read",
+) -> Json:
+    """Judge a value that a run makes live at once.
+
+    `configured` is what the record says, and counts only while the owned files are intact.
+    `rival` names another file or service that sets the same thing.
+    """
+    disk = on_disk(facts, concern)
+    broken = list(disk.faults if faults is None else faults)
+    status, fix = "drift", RUN_SITE
+    if broken:
+        configured, reason = None, "; ".join(broken)
+    elif live is not None and live != wanted:
+        reason = "it was changed after hosttune set it" if configured == wanted else "it is not set yet"
+        reason += f"; {rival} sets it too" if rival else ""
+    elif disk.managed and configured != wanted:
+        reason = "the next boot would bring another value"
+    elif live is None:
+        status, reason = "unknown", unread
+        fix = "check the host itself, as root" if facts["privileged"] or not facts["live"] else AS_ROOT
+    elif disk.managed:
+        status, reason, fix = "ok", "", ""
+    elif rival or not facts["services"]["readable"]:
+        status, reason, fix = "ok", f"set by {rival}" if rival else "what sets it at boot is not known", ""
+    else:
+        reason = "it is right now, but nothing sets it at the next boot"
+    return result(check, subject, status, reason, fix, wanted=wanted, configured=configured, live=live, concern=concern)

@@ -1,0 +1,113 @@
+"""plan + facts -> results. No I/O."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from .. import values
+from ..common import CONCERNS, KEEP, NONE, VERSION, HosttuneError, Json
+from . import (
+    app_env,
+    boot_guard,
+    cmdline,
+    command,
+    governor,
+    gpu,
+    gpudirect,
+    hugepages,
+    network,
+    nic,
+    noise,
+    pcie,
+    rdma,
+    topology,
+)
+from .result import FAILING, RUN_SITE, counts, on_disk, result
+
+FORMAT = 1
+
+# Each has CHECKS (name -> what it looks at) and check(facts, plan).
+AUDITORS: tuple[Any, ...] = (
+    cmdline,
+    boot_guard,
+    hugepages,
+    pcie,
+    topology,
+    network,
+    nic,
+    rdma,
+    governor,
+    noise,
+    gpu,
+    gpudirect,
+    app_env,
+    command,
+)
+CHECKS: dict[str, str] = {name: doc for auditor in AUDITORS for name, doc in auditor.CHECKS.items()}
+
+# tune_system.py's names for checks that are called otherwise here.
+ALIASES = {"cpu-freq": "governor", "bar1-size": "bar1", "schematic": "topo"}
+
+
+def select(names: Iterable[str]) -> set[str]:
+    """The checks that these names stand for; no name, or `all`, is every check."""
+    chosen = set()
+    for name in names:
+        word = name.lower().replace("_", "-")
+        if word not in (*CHECKS, *ALIASES, "all"):
+            near = values.nearest(word, [*CHECKS, *ALIASES])
+            raise HosttuneError(f"there is no check {name!r}; did you mean {near}? The checks: {', '.join(CHECKS)}")
+        chosen |= set(CHECKS) if word == "all" else {ALIASES.get(word, word)}
+    return chosen or set(CHECKS)
+
+
+def audit(facts: Json, plan: Json) -> list[Json]:
+    """Every result."""
+    results = [entry for auditor in AUDITORS for entry in auditor.check(facts, plan)]
+    # A broken file must show even where its setting cannot be judged, as on a NIC that is off the bus.
+    told = {entry["concern"] for entry in results if entry["status"] == "drift"}
+    for concern in CONCERNS:
+        faults = on_disk(facts, concern).faults
+        if faults and concern not in told and plan["concerns"][concern]["mode"] != KEEP:
+            results.append(result("state", concern, "drift", "; ".join(faults), RUN_SITE, concern=concern))
+    return results
+
+
+def to_do(facts: Json, plan: Json, results: list[Json], build: str) -> list[str]:
+    """The concerns whose role has work. Empty only where a run would change nothing."""
+    stirred = {entry["concern"] for entry in results if entry["status"] == "drift"}
+    stirred |= {clash["concern"] for clash in plan["clashes"]}
+    work = []
+    for concern in CONCERNS:
+        section, entry = plan["concerns"][concern], facts["record"]["concerns"].get(concern)
+        if entry is None:
+            needed = section["mode"] == "set"
+        elif section["mode"] in (KEEP, NONE):
+            needed = section["mode"] == NONE
+        else:
+            same = all(entry.get(key) == section[key] for key in ("wanted", "kept", "explicit"))
+            needed = not same or entry.get("build") != build or concern in stirred
+        if needed:
+            work.append(concern)
+    return work
+
+
+def exit_status(results: Iterable[Json]) -> int:
+    """1 for any drift, pending or blocked."""
+    return int(any(entry["status"] in FAILING for entry in results))
+
+
+def report(facts: Json, plan: Json, results: list[Json]) -> Json:
+    """What `hosttune check --json` prints, and what the fleet report holds for a host."""
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "host": facts["hostname"],
+        "platform": facts["platform"],
+        "profile": plan["profile"],
+        "kernel": facts["kernel"]["release"],
+        "cost": plan["cost"]["text"],
+        "counts": counts(results),
+        "results": results,
+    }

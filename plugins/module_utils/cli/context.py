@@ -1,0 +1,120 @@
+"""What a command works on: the host or a snapshot, its facts, and the plan in force."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shlex
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ..common import HosttuneError, Json
+from ..facts.gather import gather
+from ..host import Host
+from ..plan.applied import plan_in_force
+
+
+class Installation(NamedTuple):
+    """What differs between the command on a controller and the single file on a host."""
+
+    profiles: Json
+    pynvml_source: Callable[[], str | None]
+    load_variables: Callable[[str], Any] = json.loads  # raises ValueError
+
+
+def add_source_options(parser: argparse.ArgumentParser, variables: bool = True, as_json: bool = True) -> None:
+    """--root, -e and --json."""
+    parser.add_argument("--root", metavar="PATH", help="read a snapshot (folder or archive) instead of this host")
+    if variables:
+        parser.add_argument(
+            "-e",
+            "--extra-vars",
+            action="append",
+            default=[],
+            metavar="KEY=VALUE|@FILE",
+            help="set variables as in an inventory; may be repeated",
+        )
+    if as_json:
+        parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def print_json(value: Any) -> None:
+    """Print for machines."""
+    sys.stdout.write(json.dumps(value, indent=2) + "\n")
+
+
+def _assignments(text: str) -> Json:
+    """`a=1 b="x y"` as for ansible-playbook. A single assignment needs no inner quotes."""
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip().isidentifier():
+        raise HosttuneError(f"-e {text!r}: write KEY=VALUE, @FILE or a JSON mapping")
+    if " hosttune_" not in value and value[:1] not in ("'", '"'):
+        return {key.strip(): value}
+    try:
+        return {name: entry for name, _equals, entry in (word.partition("=") for word in shlex.split(text))}
+    except ValueError as error:
+        raise HosttuneError(f"-e {text!r}: {error}; close the quote") from None
+
+
+def _read_text(path: str) -> str:
+    try:
+        with open(path, "rb") as stream:
+            data = stream.read()
+    except OSError as error:
+        raise HosttuneError(f"-e @{path}: {error.strerror}; give a file of variables") from None
+    try:
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeError:
+        raise HosttuneError(f"-e @{path}: it is not UTF-8 text; save it as UTF-8") from None
+
+
+class Context:
+    """Each part is worked out when it is first used."""
+
+    def __init__(self, args: argparse.Namespace, installation: Installation) -> None:
+        self.args = args
+        self.installation = installation
+        self.cuda = True  # set it to False before using `facts` where cuInit is not needed
+
+    @cached_property
+    def host(self) -> Host:
+        """This machine, or the snapshot that --root names."""
+        if getattr(self.args, "root", None) is None:
+            return Host()
+        from ..snapshot import open_snapshot
+
+        return open_snapshot(self.args.root)
+
+    def gather(self, host: Host) -> Json:
+        """The facts of any host."""
+        source = self.installation.pynvml_source() if host.live else None
+        return gather(host, self.installation.profiles, source, self.cuda)
+
+    @cached_property
+    def facts(self) -> Json:
+        """The facts of `host`."""
+        return self.gather(self.host)
+
+    @cached_property
+    def variables(self) -> Json:
+        """The `hosttune_*` variables from -e. A file may hold others, as group_vars do."""
+        found: Json = {}
+        for text in getattr(self.args, "extra_vars", ()):
+            if not text.startswith(("@", "{")):
+                found.update(_assignments(text))
+                continue
+            try:
+                loaded = self.installation.load_variables(_read_text(text[1:]) if text[0] == "@" else text) or {}
+            except ValueError as error:
+                raise HosttuneError(f"-e {text}: {error}") from None
+            if not isinstance(loaded, dict):
+                raise HosttuneError(f"-e {text}: it holds no mapping; write lines of `hosttune_name: value`")
+            found.update({key: value for key, value in loaded.items() if str(key).lower().startswith("hosttune")})
+        return found
+
+    @cached_property
+    def plan(self) -> Json:
+        """The plan that was last applied, changed by any -e; on an untuned host, the profile's."""
+        return plan_in_force(self.facts, self.installation.profiles, self.variables)

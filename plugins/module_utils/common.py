@@ -1,0 +1,45 @@
+"""Names that every stage shares."""
+
+from __future__ import annotations
+
+from typing import Any
+
+VERSION = "1.0.0"
+
+Json = dict[str, Any]
+
+# What any setting takes beside its own values.
+KEEP = "keep"
+NONE = "none"
+
+# Concerns in the order in which they are applied. Each has a role of the same name.
+CONCERNS = (
+    "boot_guard",
+    "cmdline",
+    "hugepages",
+    "pcie",
+    "network",
+    "nic",
+    "governor",
+    "noise",
+    "gpu",
+    "app_env",
+    "command",
+)
+
+
+class HosttuneError(Exception):
+    """A failure whose message is written for the user."""
+
+
+def size_text(kb: int) -> str:
+    """Spell a size the way the kernel's boot line does: 64K, 2M, 1G."""
+    for unit, factor in (("G", 1 << 20), ("M", 1 << 10)):
+        if kb and kb % factor == 0:
+            return f"{kb // factor}{unit}"
+    return f"{kb}K"
+
+
+def memory_text(kb: int) -> str:
+    """Spell an amount of memory for people."""
+    return f"{kb / (1 << 20):.1f} GiB".replace(".0 ", " ") if kb >= 1 << 20 else f"{kb // 1024} MiB"

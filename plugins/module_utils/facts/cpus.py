@@ -1,0 +1,65 @@
+"""Online CPUs with their class, core and node, and the NUMA nodes."""
+
+from __future__ import annotations
+
+import re
+
+from .. import cpulist
+from ..common import Json
+from ..host import Host
+
+CPU = "/sys/devices/system/cpu"
+NODE = "/sys/devices/system/node"
+
+# Cores of one design differ by a few percent (997 to 1024 on a GB10); the small ones lie near 70 %.
+_FAST_SHARE = 0.85
+
+
+def numbered(host: Host, folder: str, prefix: str) -> list[int]:
+    """The N of each `prefixN` in a folder."""
+    return sorted(int(name[len(prefix) :]) for name in host.list(folder) if re.fullmatch(prefix + "[0-9]+", name))
+
+
+def _nodes(host: Host) -> list[Json]:
+    nodes = []
+    for node in numbered(host, NODE, "node"):
+        folder = f"{NODE}/node{node}"
+        cpus = cpulist.read(host.text(folder + "/cpulist")) or cpulist.from_mask(host.text(folder + "/cpumap"))
+        memory = re.search(r"MemTotal:\s+(\d+)", host.text(folder + "/meminfo") or "")
+        nodes.append({"id": node, "cpus": cpulist.render(cpus), "memory_kb": int(memory[1]) if memory else None})
+    return nodes
+
+
+def _list_or_none(host: Host, name: str) -> str | None:
+    text = host.text(f"{CPU}/{name}")
+    return None if text is None else cpulist.render(cpulist.read(text))
+
+
+def read(host: Host) -> Json:
+    """`cpus.list[]` has id, core (its SMT siblings, itself included), node and class (fast or efficient)."""
+    online = cpulist.read(host.text(CPU + "/online"))
+    if not online:
+        online = [cpu for cpu in numbered(host, CPU, "cpu") if host.text(f"{CPU}/cpu{cpu}/online") != "0"]
+    nodes = _nodes(host)
+    node_of = {cpu: node["id"] for node in nodes for cpu in cpulist.read(node["cpus"])}
+    capacity = {cpu: host.number(f"{CPU}/cpu{cpu}/cpu_capacity") or 0 for cpu in online}
+    fast_from = _FAST_SHARE * max(capacity.values(), default=0)
+    atoms = set(cpulist.read(host.text("/sys/devices/cpu_atom/cpus")))
+    cpus: list[Json] = [
+        {
+            "id": cpu,
+            "core": sorted({cpu, *cpulist.read(host.text(f"{CPU}/cpu{cpu}/topology/thread_siblings_list"))}),
+            "node": node_of.get(cpu, nodes[0]["id"] if nodes else 0),
+            "class": "efficient" if cpu in atoms or capacity[cpu] < fast_from else "fast",
+        }
+        for cpu in online
+    ]
+    summary = {
+        "online": cpulist.render(online),
+        "offline": _list_or_none(host, "offline"),
+        "isolated": _list_or_none(host, "isolated"),
+        "nohz_full": _list_or_none(host, "nohz_full"),
+        "smt": any(len(cpu["core"]) > 1 for cpu in cpus),
+        "list": cpus,
+    }
+    return {"cpus": summary, "numa": nodes}

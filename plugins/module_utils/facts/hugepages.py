@@ -1,0 +1,111 @@
+"""Memory, page pools, hugetlbfs mounts and the files that hold pages."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+
+from ..common import Json
+from ..host import Host
+from .cpus import NODE
+
+POOLS = "/sys/kernel/mm/hugepages"
+
+
+def _pools(host: Host, folder: str) -> list[Json]:
+    pools = []
+    for name in host.list(folder):
+        size = re.fullmatch(r"hugepages-([0-9]+)kB", name)
+        total = host.number(f"{folder}/{name}/nr_hugepages")
+        if size and total is not None:
+            surplus = host.number(f"{folder}/{name}/surplus_hugepages") or 0
+            free = host.number(f"{folder}/{name}/free_hugepages")
+            pools.append({"size_kb": int(size[1]), "total": total - surplus, "free": free})
+    return sorted(pools, key=lambda pool: pool["size_kb"])
+
+
+def _unescape(path: str) -> str:
+    return re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), path)
+
+
+def mounts(host: Host) -> list[Json] | None:
+    """Each hugetlbfs mount with its page size, which old kernels do not show."""
+    table = host.text("/proc/mounts")
+    if table is None:
+        return None
+    found = []
+    for path, options in re.findall(r"^\S+ (\S+) hugetlbfs (\S+)", table, re.MULTILINE):
+        size = re.search(r"pagesize=([0-9]+)([KMG])", options)
+        size_kb = int(size[1]) << 10 * "KMG".index(size[2]) if size else None
+        found.append({"path": _unescape(path), "size_kb": size_kb})
+    return found
+
+
+def _held_inodes(host: Host) -> set[tuple[int, int]]:
+    """By device and inode, since a container sees the same file under another path."""
+    held = set()
+    for pid in filter(str.isdigit, host.list("/proc")):
+        for major, minor, inode in re.findall(
+            r"^\S+ \S+ \S+ ([0-9a-f]+):([0-9a-f]+) ([1-9][0-9]*)", host.text(f"/proc/{pid}/maps") or "", re.MULTILINE
+        ):
+            held.add((os.makedev(int(major, 16), int(minor, 16)), int(inode)))
+        for fd in host.list(f"/proc/{pid}/fd"):
+            try:
+                info = os.stat(f"/proc/{pid}/fd/{fd}")
+            except OSError:
+                continue
+            held.add((info.st_dev, info.st_ino))
+    return held
+
+
+def stale_files(host: Host) -> list[Json] | None:
+    """Files on hugetlbfs that no process maps or has open. None where not every process can be seen."""
+    if not host.live:
+        return None
+    files = {}
+    for mount in mounts(host) or ():
+        for folder, _folders, names in os.walk(mount["path"]):
+            for name in names:
+                try:
+                    info = os.lstat(os.path.join(folder, name))
+                except OSError:
+                    continue
+                if stat.S_ISREG(info.st_mode) and info.st_blocks:
+                    files[info.st_dev, info.st_ino] = {"path": os.path.join(folder, name), "kb": info.st_blocks // 2}
+    if not files:
+        return []
+    if os.geteuid() != 0:
+        return None
+    held = _held_inodes(host)
+    return sorted((file for inode, file in files.items() if inode not in held), key=lambda file: file["path"])
+
+
+def _rivals(host: Host) -> list[str]:
+    paths = ["/etc/sysctl.conf", *(f"/etc/sysctl.d/{n}" for n in host.list("/etc/sysctl.d") if n.endswith(".conf"))]
+    setting = re.compile(r"^\s*-?vm[./]nr_hugepages\s*=", re.MULTILINE)
+    return sorted({host.resolve(path) for path in paths if setting.search(host.text(path) or "")})
+
+
+def _fstab(host: Host) -> list[Json]:
+    lines = re.findall(r"^\s*[^#\s]\S*\s+(\S+)\s+hugetlbfs\s+(\S+)", host.text("/etc/fstab") or "", re.MULTILINE)
+    return [{"path": _unescape(path), "options": options} for path, options in lines]
+
+
+def read(host: Host, facts: Json) -> Json:
+    """Every pool is read: /proc/meminfo shows only the default size."""
+    meminfo = {key: int(kb) for key, kb in re.findall(r"^(\w+):\s+(\d+)", host.text("/proc/meminfo") or "", re.M)}
+    libraries = [f"/usr/{lib}/libnuma.so.1" for lib in ("lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu", "lib64")]
+    return {
+        "memory": {
+            "total_kb": meminfo.get("MemTotal"),
+            "default_page_kb": meminfo.get("Hugepagesize"),
+            "pools": _pools(host, POOLS),
+            "node_pools": {str(n["id"]): _pools(host, f"{NODE}/node{n['id']}/hugepages") for n in facts["numa"]},
+            "mounts": host.answer("hugetlbfs", lambda: mounts(host)),
+            "fstab": host.answer("fstab", lambda: _fstab(host)),
+            "stale_files": host.answer("stale hugepage files", lambda: stale_files(host)),
+            "rivals": host.answer("hugepage rivals", lambda: _rivals(host)) + facts["services"]["setters"]["hugepages"],
+            "libnuma": any(map(host.exists, libraries)) if host.exists("/usr") else None,
+        }
+    }

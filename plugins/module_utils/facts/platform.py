@@ -1,0 +1,45 @@
+"""What the machine says it is, and which profile's rules that meets."""
+
+from __future__ import annotations
+
+import re
+
+from ..common import Json
+from ..host import Host
+
+
+def _first(host: Host, *paths: str) -> list[str]:
+    """A file's strings; a device tree puts NUL between them."""
+    for path in paths:
+        text = host.text(path)
+        if text:
+            return text.split("\0")
+    return []
+
+
+def recognise(identity: Json, profiles: Json, axis: str) -> tuple[str, str] | None:
+    """The profile of this axis with a rule whose every pattern matches a whole value, and the evidence."""
+    for name, profile in profiles.items():
+        for rule in profile.get("match", ()) if profile.get("axis") == axis else ():
+            hits = {
+                key: next((value for value in identity.get(key, ()) if re.fullmatch(pattern, value)), None)
+                for key, pattern in rule.items()
+            }
+            if all(hits.values()):
+                return name, " and ".join(f"{key} {value}" for key, value in hits.items())
+    return None
+
+
+def read(host: Host, facts: Json, profiles: Json) -> Json:
+    """Each entry of `identity` is a list of strings. No serial number is read."""
+    identity = {
+        key: _first(host, f"/sys/class/dmi/id/{key}", f"/sys/devices/virtual/dmi/id/{key}")
+        for key in ("sys_vendor", "product_name", "product_family")
+    }
+    for key in ("model", "compatible"):
+        identity[key] = _first(host, f"/sys/firmware/devicetree/base/{key}", f"/proc/device-tree/{key}")
+    socs = dict.fromkeys(("soc0", *host.list("/sys/bus/soc/devices")))
+    identity["soc_id"] = [value for soc in socs for value in _first(host, f"/sys/devices/{soc}/soc_id")]
+    identity["gpu"] = [f"{d['vendor']}:{d['device']}" for d in facts["pci"].values() if d["kind"] == "gpu"]
+    found = recognise(identity, profiles, "platform")
+    return {"identity": identity, "platform": found[0] if found else "generic"}

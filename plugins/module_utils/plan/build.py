@@ -1,0 +1,87 @@
+"""facts + profiles + variables -> a plan, or a refusal. No I/O."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .. import cpulist, values
+from ..common import NONE, Json, memory_text
+from ..facts.platform import recognise
+from . import schema
+from .draft import Draft, Refusal, problem_text
+
+FORMAT = 1
+
+
+def _profile(facts: Json, profiles: Json, given: Json, problems: list[str]) -> tuple[Json, str, bool]:
+    asked = given.get("profile", "auto")
+    try:
+        name = values.choice("auto", *profiles)(asked)
+    except ValueError as error:
+        problems.append(problem_text("profile", asked, str(error)))
+        name = "auto"
+    if name != "auto":
+        return profiles[name], "set by hosttune_profile", True
+    for axis in ("platform", "gpu"):
+        found = recognise(facts["identity"], profiles, axis)
+        if found:
+            return profiles[found[0]], f"recognised by {found[1]}", True
+    return profiles["generic"], "no profile recognises this host", False
+
+
+def _cost(plan: Json, facts: Json) -> Json:
+    cores = len(cpulist.read(plan["isolated_cpus"]))
+    memory_kb = plan["hugepages"]["size_kb"] * plan["hugepages"]["count"]
+    parts = []
+    if cores:
+        parts.append(f"{cores} of {len(facts['cpus']['list'])} CPUs are lost to ordinary programs")
+    if memory_kb:
+        shared = any(gpu["integrated"] for gpu in facts["gpus"]) or plan["profile"] == "dgx_spark"
+        parts.append(f"{memory_text(memory_kb)} of memory is reserved" + (" and lost to the GPU" if shared else ""))
+    return {"cores": cores, "memory_kb": memory_kb, "text": "; ".join(parts) or "no cores and no memory"}
+
+
+def draft_plan(facts: Json, profiles: Json, variables: Mapping[str, Any]) -> tuple[Json, list[str]]:
+    """The best plan that can be made, and every problem with it."""
+    given, problems = schema.parse(variables)
+    profile, why, known = _profile(facts, profiles, given, problems)
+    from_profile, faults = schema.parse(profile.get("defaults", {}))
+    problems += [f"the profile {profile['name']}: {fault}" for fault in faults]
+    draft = Draft(facts, profile, given, {**schema.defaults(), **from_profile}, problems)
+    draft.plan.update(format=FORMAT, recognised=known, take_over=draft.get("take_over"))
+    draft.state("profile", profile["name"], why)
+    draft.state("workload", draft.get("workload"), draft.source("workload"))
+    jobs = [] if draft.get("disrupt") else facts["jobs"] or []
+    draft.plan["busy"] = [f"{job['name']} (pid {job['pid']}) holds {job['device']}" for job in jobs]
+    for planner in schema.PLANNERS:
+        planner.plan(draft)
+    draft.plan["cost"] = _cost(draft.plan, facts)
+    return draft.plan, problems
+
+
+def make_plan(facts: Json, profiles: Json, variables: Mapping[str, Any]) -> Json:
+    """A plan to look at or to audit against."""
+    plan, problems = draft_plan(facts, profiles, variables)
+    if problems:
+        raise Refusal(problems)
+    return plan
+
+
+def obstacles(facts: Json, plan: Json, concerns: tuple[str, ...]) -> list[str]:
+    """What keeps a sound plan from being applied to these concerns."""
+    problems = [facts["record_error"]] if facts["record_error"] else []
+    if not plan["recognised"]:
+        problems.append(
+            problem_text("profile", "auto", "no profile recognises this host; to tune it anyway, name one (generic)")
+        )
+    for concern in concerns:
+        if plan["concerns"][concern]["mode"] != NONE:
+            problems += plan["concerns"][concern].get("obstacles", [])
+    if not plan["take_over"]:
+        problems += [
+            f"{clash['what']} {clash['problem']}; remove it, or set hosttune_take_over=true to have it set aside"
+            for clash in plan["clashes"]
+            if clash["concern"] in concerns
+        ]
+    return problems

@@ -1,0 +1,102 @@
+"""What the planning of each concern works with: its variables, and the plan so far."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from ..common import KEEP, NONE, HosttuneError, Json
+from ..values import Parser
+
+PREFIX = "hosttune_"
+
+
+class Variable(NamedTuple):
+    """One input. `name` is without the prefix, and `default` is as a user would type it."""
+
+    name: str
+    parse: Parser
+    default: Any
+    doc: str
+    roles: tuple[str, ...] = ()  # the roles whose argument specs show it; empty for all
+    setting: bool = True  # whether it also takes keep and none
+
+
+class Refusal(HosttuneError):
+    """A plan that cannot work, with every problem in it."""
+
+    def __init__(self, problems: list[str]) -> None:
+        self.problems = problems
+        super().__init__("Refused before any change:\n" + "\n".join(f"  - {problem}" for problem in problems))
+
+
+def problem_text(name: str, value: Any, problem: str) -> str:
+    """Name the variable and its value, then the fault and the fix."""
+    shown = repr(value)
+    return f"{PREFIX}{name}={shown if len(shown) <= 120 else shown[:117] + '...'}: {problem}"
+
+
+class Draft:
+    """A plan in the making."""
+
+    def __init__(self, facts: Json, profile: Json, given: Json, defaults: Json, problems: list[str]) -> None:
+        self.facts = facts
+        self.profile = profile
+        self.problems = problems
+        self._given = given
+        self._defaults = defaults
+        self.plan: Json = {"reasons": {}, "notes": [], "clashes": [], "concerns": {}}
+
+    def get(self, name: str) -> Any:
+        """A parsed value: the inventory's, else the profile's, else the default. May be KEEP or NONE."""
+        return self._given.get(name, self._defaults.get(name))
+
+    def explicit(self, name: str) -> bool:
+        """Whether the inventory sets it. A default bends to the host; an explicit value is refused instead."""
+        return name in self._given
+
+    def source(self, name: str) -> str:
+        """Where a value comes from, as the start of a reason."""
+        if self.explicit(name):
+            return f"set by {PREFIX}{name}"
+        if PREFIX + name in self.profile.get("defaults", {}):
+            return f"from the profile {self.profile['name']}"
+        return "the default"
+
+    def recorded(self, concern: str) -> Json:
+        """What the last run wanted for a concern."""
+        wanted: Json = self.facts["record"]["concerns"].get(concern, {}).get("wanted", {})
+        return wanted
+
+    def state(self, key: str, value: Any, reason: str) -> None:
+        """Put a value into the plan, with its reason."""
+        self.plan[key] = value
+        self.plan["reasons"][key] = reason
+
+    def note(self, text: str) -> None:
+        """Something that the user should know, and that stops nothing."""
+        self.plan["notes"].append(text)
+
+    def refuse(self, name: str, value: Any, problem: str) -> None:
+        """`problem` says what is wrong, then how to mend it."""
+        self.problems.append(problem_text(name, value, problem))
+
+    def clash(self, concern: str, what: str, problem: str) -> None:
+        """Someone else's file or profile would win over ours: it stops a run unless it may be set aside."""
+        self.plan["clashes"].append({"concern": concern, "what": what, "problem": problem})
+
+    def concern(self, name: str, settings: Mapping[str, Any], explicit: Iterable[str] = ()) -> Json:
+        """Say what a role is to make so.
+
+        A setting that is KEEP stays as the last run left it, and one that is NONE or None is given back.
+        The values must be plain JSON, and must not change when the role has run, or a cable is pulled.
+        """
+        kept = sorted(key for key, value in settings.items() if value == KEEP)
+        wanted = {key: value for key, value in settings.items() if value not in (KEEP, NONE, None)}
+        before = self.recorded(name)
+        idle = not wanted and set(before) <= set(kept)
+        wanted.update({key: before[key] for key in kept if key in before})
+        mode = KEEP if kept and idle else "set" if wanted else NONE
+        section = {"mode": mode, "wanted": wanted, "kept": kept, "explicit": sorted(explicit)}
+        self.plan["concerns"][name] = section
+        return section

@@ -1,0 +1,124 @@
+"""The page pool and its mount. Publishes `hugepages`: mode, size_kb, count, nodes and mount."""
+
+from __future__ import annotations
+
+from .. import values
+from ..common import KEEP, NONE, Json, memory_text, size_text
+from .cmdline import next_page_sizes
+from .draft import Draft, Variable
+
+MOUNT = "/mnt/huge"
+GIB = 1 << 20
+
+_ROLES = ("hugepages", "cmdline")
+VARIABLES = (
+    Variable("hugepage_size", values.size_kb, "1G", "The size of a hugepage, such as 1G or 2M.", _ROLES),
+    Variable(
+        "hugepages",
+        values.integer(0, 1 << 30),
+        None,
+        "How many hugepages the host has in all; they are shared evenly between the NUMA nodes that have a chosen "
+        "NIC. Default: 4 GiB on each such node, and at most half of the memory.",
+        _ROLES,
+    ),
+    Variable(
+        "hugepages_per_node",
+        values.list_of(
+            values.mapping({"node": values.integer(0, 1023), "count": values.integer(0, 1 << 30)}, ("node", "count"))
+        ),
+        None,
+        "The count for each NUMA node, as a list of {node, count}, instead of hosttune_hugepages.",
+        _ROLES,
+    ),
+)
+
+
+def _spare_kb(total_kb: int) -> int:
+    """What pages may take: the system keeps a tenth of the memory, and at least 1 GiB."""
+    return max(total_kb - max(GIB, total_kb // 10), 0)
+
+
+def _size(draft: Draft) -> tuple[int, str]:
+    size, why = draft.get("hugepage_size"), draft.source("hugepage_size")
+    offered = next_page_sizes(draft.facts)
+    if not offered or size in offered:
+        return size, why
+    names = ", ".join(size_text(kb) for kb in offered)
+    if draft.explicit("hugepage_size"):
+        draft.refuse("hugepage_size", size_text(size), f"the kernel that boots next lacks it; choose from {names}")
+        return size, why
+    best = max((kb for kb in offered if kb < size), default=min(offered))
+    return best, f"the kernel has no {size_text(size)} pages, only {names}"
+
+
+def _listed_nodes(draft: Draft, listed: list[Json]) -> dict[int, int]:
+    known = [node["id"] for node in draft.facts["numa"]]
+    counts: dict[int, int] = {}
+    for entry in listed:
+        if entry["node"] not in known:
+            draft.refuse("hugepages_per_node", entry, f"the host has no such node; choose from {known}")
+        elif entry["node"] in counts:
+            draft.refuse("hugepages_per_node", entry, "the node is listed twice; list it once")
+        else:
+            counts[entry["node"]] = entry["count"]
+    if draft.explicit("hugepages") and draft.get("hugepages") != sum(counts.values()):
+        draft.refuse("hugepages", draft.get("hugepages"), "it disagrees with hosttune_hugepages_per_node; unset one")
+    return counts
+
+
+def _counts(draft: Draft, size: int) -> tuple[dict[int, int], str]:
+    """Pages by node."""
+    if draft.get("hugepages_per_node"):
+        return _listed_nodes(draft, draft.get("hugepages_per_node")), draft.source("hugepages_per_node")
+    memory = {node["id"]: node["memory_kb"] for node in draft.facts["numa"]}
+    nodes = [node for node in draft.plan["numa_nodes"] if memory.get(node) != 0] or [max(memory, key=memory.get, default=0)]  # type: ignore[arg-type]
+    count = draft.get("hugepages")
+    if count is not None:
+        shares = {node: count // len(nodes) + (index < count % len(nodes)) for index, node in enumerate(nodes)}
+        return shares, draft.source("hugepages")
+    total = draft.facts["memory"]["total_kb"]
+    room = min(total // 2, _spare_kb(total)) // len(nodes) if total else 4 * GIB
+    shares = {node: min(4 * GIB, room, (memory.get(node) or 8 * GIB) // 2) // size for node in nodes}
+    return shares, "4 GiB on each NIC's NUMA node, and at most half of the memory"
+
+
+def _check_room(draft: Draft, size: int, counts: dict[int, int]) -> None:
+    name = "hugepages_per_node" if draft.get("hugepages_per_node") else "hugepages"
+    total = draft.facts["memory"]["total_kb"]
+    limits = [("the host", sum(counts.values()), total, _spare_kb(total or 0))]
+    for node in draft.facts["numa"] if len(draft.facts["numa"]) > 1 else ():
+        limits.append((f"NUMA node {node['id']}", counts.get(node["id"], 0), node["memory_kb"], 0))
+    for where, count, has_kb, spare_kb in limits:
+        most = (spare_kb if where == "the host" else (has_kb or 0) * 9 // 10) // size
+        if has_kb is not None and count > most:
+            draft.refuse(
+                name,
+                draft.get(name),
+                f"{count} pages of {size_text(size)} leave too little of the {memory_text(has_kb)} that {where} has; "
+                f"ask for at most {most} there",
+            )
+            return
+
+
+def plan(draft: Draft) -> None:
+    """Choose a size that the next kernel has, and a count that leaves the system room."""
+    names = [variable.name for variable in VARIABLES]
+    asked = [draft.get(name) for name in names]
+    pages: Json = {"mode": NONE, "size_kb": 0, "count": 0, "nodes": {}, "mount": None}
+    if KEEP in asked or NONE in asked:
+        pages["mode"] = NONE if NONE in asked else KEEP
+        why = f"{draft.source(names[asked.index(pages['mode'])])} to {pages['mode']}"
+    elif draft.get("workload") == "inference" and not any(draft.explicit(name) for name in names[1:]):
+        why = "inference needs all of the memory"
+    else:
+        size, size_why = _size(draft)
+        counts, why = _counts(draft, size)
+        _check_room(draft, size, counts)
+        why = f"count: {why}; size: {size_why}"
+        pages.update(size_kb=size, count=sum(counts.values()))
+        if pages["count"]:
+            spread = {str(node): count for node, count in sorted(counts.items()) if count}
+            pages.update(mode="set", mount=MOUNT, nodes=spread if len(draft.facts["numa"]) > 1 else {})
+    draft.state("hugepages", pages, why)
+    pool = {key: pages[key] for key in ("size_kb", "count", "nodes", "mount")}
+    draft.concern("hugepages", {"pool": pool if pages["mode"] == "set" else pages["mode"]})

@@ -1,0 +1,68 @@
+"""Which NICs are tuned, and their Max Read Request Size."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import values
+from ..common import KEEP, NONE
+from .draft import Draft, Variable
+
+SIZES = (128, 256, 512, 1024, 2048, 4096)
+
+
+def _mrrs(value: Any) -> int:
+    word = str(values.clean(value)).lower()
+    for size in SIZES:
+        if word in (str(size), f"{size}.0", f"{size}b") or (size >= 1024 and word == f"{size // 1024}k"):
+            return size
+    raise ValueError(f"write one of {', '.join(map(str, SIZES))} (bytes)")
+
+
+def _nic(value: Any) -> str:
+    named = isinstance(value, str) and ":" not in value
+    return str(values.interface_name(value) if named else values.pci_address(value))
+
+
+VARIABLES = (
+    Variable("mrrs", _mrrs, 4096, "PCIe Max Read Request Size of each chosen NIC function, in bytes.", ("pcie",)),
+    Variable(
+        "nics",
+        values.list_of(_nic),
+        None,
+        "The NICs to tune, by PCI address or interface name. Default: every ConnectX or BlueField physical function.",
+        ("pcie", "nic", "cmdline", "hugepages"),
+    ),
+)
+
+
+def _addresses(draft: Draft, asked: list[str]) -> list[str]:
+    """A NIC that is off the bus may be named by address, or by the name that it had or that the profile knows."""
+    nics = draft.facts["nics"]
+    names = dict(draft.profile.get("interfaces", {}), **draft.facts["record"].get("interfaces", {}))
+    names.update({nic["interface"]: nic["address"] for nic in nics})
+    present = {nic["address"] for nic in nics}
+    found = set()
+    for entry in asked:
+        address = entry if ":" in entry else names.get(entry)
+        if address and (address in present or draft.profile.get("nic_hotplug") or address in names.values()):
+            found.add(address)
+        else:
+            known = ", ".join(sorted(present)) or "none"
+            draft.refuse("nics", entry, f"this is no ConnectX or BlueField function of this host; it has {known}")
+    return sorted(found)
+
+
+def plan(draft: Draft) -> None:
+    """Choose the NICs, then want one MRRS on them."""
+    asked = draft.get("nics")
+    mrrs = NONE if asked == [] else asked if asked in (KEEP, NONE) else draft.get("mrrs")
+    listed = _addresses(draft, asked) if isinstance(asked, list) else [] if asked == NONE else None
+    if listed is None:
+        everyone = [nic["address"] for nic in draft.facts["nics"]]
+        draft.state("nics", everyone, "every ConnectX or BlueField physical function")
+    else:
+        draft.state("nics", listed, draft.source("nics"))
+    draft.state("mrrs", mrrs, f"{draft.source('mrrs')}: larger reads cost fewer PCIe round trips")
+    only = mrrs if mrrs in (KEEP, NONE) else listed
+    draft.concern("pcie", {"mrrs": mrrs, "nics": only}, ["mrrs"] if draft.explicit("mrrs") else [])

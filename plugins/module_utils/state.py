@@ -1,0 +1,62 @@
+"""The state record: what was applied to this host, and what was there before. See docs/state.md."""
+
+from __future__ import annotations
+
+import json
+
+from .common import HosttuneError, Json
+
+FORMAT = 1
+FOLDER = "/var/lib/hosttune"
+PATH = FOLDER + "/state.json"
+ORIGINALS = FOLDER + "/originals"
+
+
+def empty() -> Json:
+    """The record of a host that was never tuned."""
+    return {"format": FORMAT, "concerns": {}}
+
+
+def empty_concern() -> Json:
+    """One concern's entry before its first write."""
+    return {
+        "wanted": {},
+        "kept": [],
+        "complete": False,
+        "files": {},
+        "links": {},
+        "originals": {"files": {}, "folders": [], "live": {}},
+        "data": {},
+    }
+
+
+def _same_shape(found: object, model: object) -> bool:
+    if not isinstance(found, type(model)):
+        return False
+    if isinstance(found, dict) and isinstance(model, dict):
+        return all(_same_shape(found.get(key), value) for key, value in model.items())
+    return True
+
+
+def parse(data: bytes | None) -> Json:
+    """Read the record. One that cannot be trusted is an error: it is the only list of the originals."""
+    if data is None:
+        return empty()
+    try:
+        record: Json = json.loads(data)
+        if record["format"] > FORMAT:
+            raise HosttuneError(
+                f"{PATH} has format {record['format']}, from a newer hosttune; this one reads {FORMAT}. "
+                "The file is kept as it is: upgrade the collection."
+            )
+        if not _same_shape(record, empty()):
+            raise ValueError("it has no concerns")
+        for name, entry in record["concerns"].items():
+            if not _same_shape(entry, empty_concern()):
+                raise ValueError(f"the entry {name} is incomplete")
+    except (ValueError, KeyError, TypeError) as error:
+        raise HosttuneError(
+            f"{PATH} is damaged ({error}). The file is kept as it is: copy {PATH}.previous over it, "
+            "or move it away to start afresh without the recorded originals."
+        ) from None
+    return record

@@ -1,0 +1,44 @@
+"""The base of the collection's action plugins."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from ansible.plugins.action import ActionBase
+
+from ..module_utils.common import HosttuneError, Json
+from ..module_utils.plan.draft import Refusal
+from .target import ModuleFailed, Target
+
+
+class HosttuneAction(ActionBase):
+    """Checks the task's arguments, and turns our errors into a failed task with a plain message."""
+
+    ARGUMENTS: ClassVar[Json] = {}
+    TRANSFERS_FILES = False
+    _supports_check_mode = True
+
+    def perform(self, target: Target, args: Json) -> Json:
+        """The task's result."""
+        raise NotImplementedError
+
+    def run(self, tmp: Any = None, task_vars: Json | None = None) -> Json:
+        result: Json = super().run(tmp, task_vars)
+        args = self.validate_argument_spec(self.ARGUMENTS)[1]
+        target = Target(self, task_vars or {})
+        try:
+            result.update(self.perform(target, args))
+        except HosttuneError as error:
+            if isinstance(error, ModuleFailed):
+                result.update(error.result)
+            result.update(failed=True, msg=str(error))
+            target.store("failure", {"refused": isinstance(error, Refusal), "message": str(error)})
+            target.end()
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        result.setdefault("changed", False)
+        return result
+
+    def show(self, lines: list[str]) -> Json:
+        """A result whose lines are printed, as those of the debug module are."""
+        return {"msg": lines, "_ansible_verbose_always": True}

@@ -1,0 +1,45 @@
+"""What the controller hands to hosts: the profiles, pynvml's source, and the mark of this build."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib.util
+import os
+from functools import cache
+from pathlib import Path
+
+import yaml
+
+from ..module_utils.common import Json
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@cache
+def profiles() -> Json:
+    """Every file in profiles/, by its name."""
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    files = sorted((ROOT / "plugins/plugin_utils/profiles").glob("*.yml"))
+    return {file.stem: dict(yaml.load(file.read_bytes(), loader), name=file.stem) for file in files}
+
+
+@cache
+def pynvml_source() -> str | None:
+    """nvidia-ml-py as it is installed here, without importing it."""
+    spec = importlib.util.find_spec("pynvml")
+    if spec is None or not spec.origin or not spec.origin.endswith("pynvml.py"):
+        return None
+    return Path(spec.origin).read_text(encoding="utf-8")
+
+
+@cache
+def build() -> str:
+    """Changes with the code, the profiles and the templates, so a `git pull` counts as a new release."""
+    digest = hashlib.sha256()
+    for top in ("plugins/module_utils", "plugins/plugin_utils/profiles", "roles"):
+        for folder, folders, names in os.walk(ROOT / top):
+            folders.sort()
+            for name in sorted(names):
+                if name.endswith((".py", ".yml", ".j2")):
+                    digest.update(name.encode() + Path(folder, name).read_bytes())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,41 @@
+"""The `hosttune` command on a controller, where YAML can be read."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+
+from ..module_utils.cli.context import Installation
+from ..module_utils.cli.main import main as run_command
+from . import catalog, report_command
+
+
+class _Loader(yaml.SafeLoader):
+    """Opens Ansible's tags; a vault value needs ansible-playbook."""
+
+
+def _vault(loader: yaml.SafeLoader, node: yaml.Node) -> Any:
+    return "(a vault value, which only ansible-playbook can open)"
+
+
+_Loader.add_constructor("!vault", _vault)
+_Loader.add_constructor("!unsafe", yaml.SafeLoader.construct_yaml_str)
+
+
+def _load(text: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ValueError(f"it is not valid YAML: {error}") from None
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """The console script."""
+    return run_command(Installation(catalog.profiles(), catalog.pynvml_source, _load), argv, [report_command])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,22 @@
+---
+title: NVIDIA DGX Spark (GB10)
+axis: platform
+# Any one rule will do. OEM boards have their own DMI names, but the same GPU and SoC.
+match:
+  - {gpu: "10de:2e12"}
+  - {product_family: DGX Spark}
+  - {product_name: NVIDIA_DGX_Spark}
+  - {soc_id: "jep106:0426:8901"}
+defaults:
+  hosttune_isolated_count: 4
+  hosttune_hugepage_size: 1G
+gpus:
+  "2e12": {model: GB10, integrated: true, cuda_arch: sm_121}
+# Without a cable the ConnectX-7 leaves the PCI bus, so its names must be known without it.
+nic_hotplug: true
+interfaces:
+  enp1s0f0np0: "0000:01:00.0"
+  enp1s0f1np1: "0000:01:00.1"
+  enP2p1s0f0np0: "0002:01:00.0"
+  enP2p1s0f1np1: "0002:01:00.1"
+governor_after: [nv-cpu-governor.service]

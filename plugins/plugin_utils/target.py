@@ -1,0 +1,187 @@
+"""One host as the action plugins see it: its variables, facts and plan, and what this run has done to it."""
+
+from __future__ import annotations
+
+import base64
+import getpass
+import hashlib
+import json
+import os
+import socket
+import zlib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleError
+from ansible.plugins.action import ActionBase
+
+from ..module_utils.common import HosttuneError, Json
+from ..module_utils.plan import schema
+from ..module_utils.plan.build import draft_plan, obstacles
+from ..module_utils.plan.draft import PREFIX, Refusal
+from . import catalog, fleet
+
+
+class ModuleFailed(HosttuneError):
+    """A module failed on the host; `result` is what it returned."""
+
+    def __init__(self, result: Json) -> None:
+        self.result = result
+        super().__init__(str(result.get("msg", "the module failed")))
+
+
+def plain(value: Any) -> Any:
+    """Ansible's strings, vault values and containers as plain JSON."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(entry) for key, entry in value.items()}
+    if isinstance(value, (list, tuple, range)):
+        return [plain(entry) for entry in value]
+    if value is None or isinstance(value, bool):
+        return value
+    for kind in (int, float):
+        if isinstance(value, kind):
+            return kind(value)
+    return str(value).encode(errors="surrogateescape").decode(errors="replace")
+
+
+def run_folder() -> Path:
+    """Private to this ansible-playbook process and removed with it, unlike the fact cache."""
+    return Path(constants.DEFAULT_LOCAL_TMP)
+
+
+def _note_path(host: str, name: str) -> Path:
+    return run_folder() / f"hosttune-{hashlib.sha256(host.encode()).hexdigest()[:24]}-{name}.json"
+
+
+def load_note(host: str, name: str) -> Any:
+    """What an earlier task of this run stored for a host, or None."""
+    with suppress(FileNotFoundError):
+        return json.loads(_note_path(host, name).read_bytes())
+    return None
+
+
+def _controller() -> str:
+    """Tells apart the places in which a process id means the same."""
+    with suppress(OSError):
+        return Path("/proc/sys/kernel/random/boot_id").read_text("ascii").strip() + os.readlink("/proc/self/ns/pid")
+    return socket.gethostname()
+
+
+def _is_dead(holder: Json) -> bool:
+    if holder.get("controller") != _controller():
+        return False
+    try:
+        os.kill(holder["pid"], 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
+class Target:
+    """Between `begin` and `end` the roles share one reading of the host, and the run holds its lease."""
+
+    def __init__(self, action: ActionBase, task_vars: Json) -> None:
+        self.action = action
+        self.task_vars = task_vars
+        self.name = str(task_vars["inventory_hostname"])
+        self.check_mode = bool(action._task.check_mode)
+
+    def load(self, name: str) -> Any:
+        """What an earlier task of this run stored for this host, or None."""
+        return load_note(self.name, name)
+
+    def store(self, name: str, value: Any) -> None:
+        """Keep plain JSON for later tasks of this run. It never passes through Ansible's templating."""
+        _note_path(self.name, name).write_text(json.dumps(value), encoding="utf-8")
+
+    @cached_property
+    def variables(self) -> Json:
+        """Every `hosttune_*` variable, as typed."""
+        found = {}
+        for key in sorted(key for key in self.task_vars if key.startswith(PREFIX)):
+            try:
+                found[plain(key)] = plain(self.action._templar.template(self.task_vars[key]))
+            except AnsibleError as error:
+                raise Refusal([f"{key} could not be worked out: {error}"]) from None
+        return found
+
+    def option(self, name: str) -> Any:
+        """One variable, parsed, with its generic default."""
+        key = PREFIX + name
+        parsed, problems = schema.parse({key: self.variables.get(key)})
+        if problems:
+            raise Refusal(problems)
+        return parsed.get(name, schema.defaults().get(name))
+
+    def module(self, name: str, args: Json) -> Json:
+        """Run one of the collection's modules on the host."""
+        result: Json = self.action._execute_module(f"hosttune.gpu.{name}", args, task_vars=self.task_vars)
+        result.pop("invocation", None)
+        if result.get("failed"):
+            raise ModuleFailed(result)
+        return result
+
+    def read_facts(self) -> Json:
+        """Read the host now."""
+        source = catalog.pynvml_source()
+        packed = base64.b64encode(zlib.compress(source.encode(), 1)).decode() if source else None
+        args = {"profiles": json.dumps(catalog.profiles()), "pynvml": packed, "root": self.option("root")}
+        facts: Json = json.loads(self.module("facts", args)["json"])
+        self.store("facts", facts)
+        return facts
+
+    def facts(self) -> Json:
+        """The shared reading inside a playbook of ours; a fresh one for a role that is used alone."""
+        shared: Json | None = self.load("facts") if self.load("run") else None
+        return shared or self.read_facts()
+
+    def plan(self, facts: Json, writing: Iterable[str] | None = None) -> Json:
+        """The plan, or a Refusal. With `writing`, also refuse what keeps those concerns from being applied."""
+        plan, problems = draft_plan(facts, catalog.profiles(), self.variables)
+        problems += fleet.problems(self, plan)
+        if writing is not None:
+            problems += obstacles(facts, plan, tuple(writing))
+        if problems:
+            raise Refusal(problems)
+        return plan
+
+    def begin(self) -> None:
+        """Start a run of several roles."""
+        self.store("run", {"applied": [], "changes": 0, "notes": []})
+
+    def end(self) -> Json:
+        """End it, and return the concerns that were `applied`, the count of `changes`, and their `notes`."""
+        run: Json = self.load("run") or {"applied": [], "changes": 0, "notes": []}
+        self.store("run", None)
+        return run
+
+    def apply(self, concern: str, section: Json, last: bool = False, **request: Any) -> Json:
+        """Run the apply module under this run's lease, which the `last` call gives up."""
+        if self.option("root"):
+            raise Refusal([f"hosttune_root={self.option('root')!r}: a snapshot cannot be changed; unset it"])
+        run = self.load("run")
+        lease = {
+            "id": run_folder().name,
+            "who": f"{getpass.getuser()} on {socket.gethostname()}, pid {os.getppid()}",
+            "controller": _controller(),
+            "pid": os.getppid(),
+            "hold": bool(run) and not last,
+        }
+        request.update(concern=concern, section=section, build=catalog.build(), run=lease)
+        try:
+            result = self.module("apply", {"request": json.dumps(request)})
+        except ModuleFailed as failure:
+            if not _is_dead(failure.result.get("lease", {})):
+                raise
+            lease["dead"] = failure.result["lease"]["id"]
+            result = self.module("apply", {"request": json.dumps(request)})
+        if run:
+            run["applied"].append(concern)
+            run["changes"] += len(result["changes"])
+            run["notes"] += plain(result["notes"])
+            self.store("run", run)
+        return result

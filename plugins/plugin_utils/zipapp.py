@@ -1,0 +1,48 @@
+"""The `hosttune` command for hosts: one reproducible file that needs only Python."""
+
+from __future__ import annotations
+
+import io
+import json
+import zipfile
+
+from . import catalog
+
+_MAIN = '''import json
+import sys
+
+from hosttune.cli.context import Installation
+from hosttune.cli.main import main
+
+
+def data(name):
+    try:
+        return __loader__.get_data(name).decode()
+    except OSError:
+        return None
+
+
+def load(text):
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise ValueError(f"it is not JSON ({error}); on a host, write JSON or KEY=VALUE") from None
+
+
+sys.exit(main(Installation(json.loads(data("profiles.json")), lambda: data("pynvml.txt"), load)))
+'''
+
+
+def build() -> bytes:
+    """The same bytes for the same sources."""
+    source = catalog.ROOT / "plugins/module_utils"
+    members = {f"hosttune/{path.relative_to(source)}": path.read_text("utf-8") for path in source.rglob("*.py")}
+    members.update({"hosttune/__init__.py": "", "__main__.py": _MAIN, "profiles.json": json.dumps(catalog.profiles())})
+    if catalog.pynvml_source():
+        members["pynvml.txt"] = catalog.pynvml_source() or ""
+    stream = io.BytesIO()
+    stream.write(b"#!/usr/bin/env python3\n")
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, text in sorted(members.items()):
+            archive.writestr(zipfile.ZipInfo(name, (1980, 1, 1, 0, 0, 0)), text, zipfile.ZIP_DEFLATED)
+    return stream.getvalue()
