@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import shutil
 import subprocess
@@ -30,6 +31,7 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--state", choices=RECIPES, default=Spec.state)
     up.add_argument("--identity", choices=qemu.SMBIOS, default=Spec.identity)
     up.add_argument("--scenario", type=Path, help="start the platforms of this molecule folder instead")
+    up.add_argument("--inventory", type=Path, help="also write the guests' connection settings to this file")
     for name, text in (
         ("ssh", "run a command as root, or a shell"),
         ("playbook", "run ansible-playbook, with these arguments, on this lab's guests"),
@@ -42,6 +44,15 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument("--guest", help="which guest (default: the first)")
         sub.add_argument("words", nargs=argparse.REMAINDER)
     return parser
+
+
+def _up(args: argparse.Namespace) -> None:
+    specs = [Spec(name, args.state, args.identity) for name in args.names]
+    guests = start(*(platforms(args.scenario) if args.scenario else specs), lab=args.lab, detached=True)
+    if args.inventory:
+        hosts = {guest.name: guest.connection for guest in guests}
+        args.inventory.write_text(json.dumps({"spark-hosts": {"hosts": hosts}}))
+    print("Up. For Ansible:", *playbooks.inventory_args(guests))
 
 
 def _use(args: argparse.Namespace) -> int:
@@ -70,9 +81,7 @@ def _run(args: argparse.Namespace) -> int:
     if args.command == "image":
         print(image())
     elif args.command == "up":
-        specs = platforms(args.scenario) if args.scenario else [Spec(n, args.state, args.identity) for n in args.names]
-        for guest in start(*specs, lab=args.lab, detached=True):
-            print(f"{guest.name} is up. Its inventory: {' '.join(playbooks.inventory_args(guest))}")
+        _up(args)
     elif args.command == "down":
         for guest in attach(args.lab):
             guest.stop()

@@ -99,17 +99,21 @@ class Guest:
         (folder / "guest.json").write_text(json.dumps({"spec": dataclasses.asdict(spec), "port": port}))
         guest = cls(folder, slot, detached)
         guest.ssh_config.write_text(SSH_CONFIG.format(name=spec.name, port=port, key=image() / "key", folder=folder))
-        connection = {
+        guest.inventory.write_text(json.dumps({"spark-hosts": {"hosts": {spec.name: guest.connection}}}, indent=2))
+        return guest
+
+    @property
+    def connection(self) -> dict[str, Any]:
+        """Its inventory variables. The name is an SSH alias, so that the guest never passes for the controller."""
+        return {
             "ansible_user": "lab",
-            "ansible_port": port,
-            "ansible_ssh_common_args": f"-F {shlex.quote(str(guest.ssh_config))}",
-            "ansible_control_path": f"{folder}/ssh-lab",
+            "ansible_port": self.port,
+            "ansible_ssh_common_args": f"-F {shlex.quote(str(self.ssh_config))}",
+            "ansible_control_path": f"{self.folder}/ssh-lab",
             "ansible_pipelining": True,
             "ansible_python_interpreter": "/usr/bin/python3",
-            "lab_number": spec.number,
+            "lab_number": self.spec.number,
         }
-        guest.inventory.write_text(json.dumps({"spark-hosts": {"hosts": {spec.name: connection}}}, indent=2))
-        return guest
 
     def __repr__(self) -> str:
         return f"<guest {self.name}>"
@@ -285,7 +289,7 @@ class Guest:
             with suppress(OSError):
                 status = qemu.monitor(self.folder, "query-status")["status"]
         qemu.monitor(self.folder, "cont")
-        self.run(f"echo {shlex.quote(self.name)} >/proc/sys/kernel/hostname")
+        self.run(f"echo {shlex.quote(self.name)} | tee /proc/sys/kernel/hostname >/etc/hostname && sync /etc/hostname")
         self.run(f"date -s @{time.time():.2f}")
 
     def export(self, state: Path) -> None:

@@ -1,0 +1,3 @@
+from lab.fixtures import fresh, guest, guests
+
+__all__ = ["fresh", "guest", "guests"]
