@@ -1,4 +1,47 @@
-.PHONY: setup
-setup: .venv/.ready
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+BIN := .venv/bin
+.NOTPARALLEL:
+.PHONY: help setup packages lab-packages demo test quick lint unit installs scenarios bench verify
+
+help: ## list these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+
+setup: .venv/.ready ## install Ansible, the hosttune command and the test tools into .venv
+
 .venv/.ready: pyproject.toml
 	@scripts/setup-python
+
+lab-packages:
+	@scripts/install-packages lab
+
+packages: lab-packages setup ## install what the lab and the tests need from apt
+	@scripts/install-packages tests
+
+demo: lab-packages setup ## tune a virtual Spark, reboot it, and show before and after
+	@$(BIN)/python -m lab.demo
+
+test: packages quick installs scenarios ## everything, guests included
+
+quick: lint unit ## lint and unit tests, without guests
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check --quiet .
+	$(BIN)/mypy
+	$(BIN)/ansible-lint
+
+unit: setup
+	$(BIN)/pytest -q -n 2
+
+installs: setup ## ansible-test sanity, ansible-doc and Python 3.9, on the built collection
+	$(BIN)/pytest -q -n 2 tests/install
+
+scenarios: lab-packages setup ## the molecule scenarios, or ONLY="some of them"
+	@$(BIN)/python -m lab.lanes $(ONLY)
+
+bench: lab-packages setup ## measure against the targets of docs/speed.md, or ONLY="guest fleet size"
+	@$(BIN)/python -m bench $(ONLY)
+
+verify: setup ## check tuned hosts from the kernel's side: INVENTORY=file [HOSTS=pattern]
+	@test -e "$(INVENTORY)" || { echo "INVENTORY is '$(INVENTORY)': name yours, as in make verify INVENTORY=inventory.yml"; exit 2; }
+	$(BIN)/pytest -v tests/host --ansible-inventory="$(INVENTORY)" --hosts="ansible://$(or $(HOSTS),spark-hosts)"
