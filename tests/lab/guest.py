@@ -220,7 +220,7 @@ class Guest:
             subprocess.run(["ssh", "-F", "none", "-S", master, "-O", "exit", self.name], capture_output=True)
 
     def _greeted(self, deadline: float) -> bool:
-        """Wait for sshd's banner. QEMU accepts a connection at once and retries it slowly, so knock anew each second."""
+        """Wait for sshd's banner. QEMU takes a connection at once and retries it slowly, so knock each second."""
         with ExitStack() as stack:
             knocks: list[socket.socket] = []
             while time.monotonic() < deadline:
