@@ -24,9 +24,12 @@ class Installation(NamedTuple):
     load_variables: Callable[[str], Any] = json.loads  # raises ValueError
 
 
-def add_source_options(parser: argparse.ArgumentParser, variables: bool = True, as_json: bool = True) -> None:
+def add_source_options(
+    parser: argparse.ArgumentParser, variables: bool = True, as_json: bool = True, root: bool = True
+) -> None:
     """--root, -e and --json."""
-    parser.add_argument("--root", metavar="PATH", help="read a snapshot (folder or archive) instead of this host")
+    if root:
+        parser.add_argument("--root", metavar="PATH", help="read a snapshot (folder or archive) instead of this host")
     if variables:
         parser.add_argument(
             "-e",

@@ -1,0 +1,85 @@
+"""`hosttune check`."""
+
+from __future__ import annotations
+
+import argparse
+import time
+
+from ..common import HosttuneError
+from .context import Context, add_source_options, print_json
+
+NAME = "check"
+HELP = "compare what is wanted, what is on disk and what is live; changes nothing"
+EXAMPLES = (
+    "sudo hosttune check",
+    "hosttune check mrrs mtu --json",
+    "sudo hosttune check --prometheus /var/lib/prometheus/node-exporter/hosttune.prom",
+    "hosttune check topo --svg host.svg",
+)
+
+STDOUT = "-"
+_NEED_CUDA = {"gpudirect", "peermem"}
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="CHECK", help="only these checks (default: all)")
+    add_source_options(parser)
+    for option, what in (("--prometheus", "metrics in Prometheus' text format"), ("--svg", "a picture of the host")):
+        parser.add_argument(option, nargs="?", const=STDOUT, metavar="FILE", help=f"write {what} to FILE, or print it")
+    parser.add_argument("--list", action="store_true", help="list the checks")
+
+
+def _refuse_mixed_output(args: argparse.Namespace, names: set[str]) -> None:
+    files = {"--prometheus": args.prometheus, "--svg": args.svg}
+    printed = [option for option, path in files.items() if path == STDOUT] + ["--json"] * args.json
+    if len(printed) > 1:
+        raise HosttuneError(f"{' and '.join(printed)} would be printed into each other: give {printed[0]} a FILE")
+    for option, path in files.items():
+        if path in names:
+            raise HosttuneError(f"{option} {path}: that is a check, not a file; put it before {option}, or say ./{path}")
+        if path == "":
+            raise HosttuneError(f"{option} '': the file's name is empty; give one, or leave it out to print")
+
+
+def _deliver(path: str, content: str, mode: int | None = None) -> None:
+    from ..output import files, text
+
+    if path == STDOUT:
+        text.emit(content)
+    else:
+        files.write_file(path, content, mode)
+
+
+def run(context: Context) -> int:
+    from ..audit import run as audit
+    from ..output import audit_table, text
+
+    args = context.args
+    if args.list:
+        aliases = [(alias, f"the same as {name}") for alias, name in audit.ALIASES.items()]
+        text.emit_lines(text.screen().table((), [*audit.CHECKS.items(), *aliases]))
+        return 0
+    _refuse_mixed_output(args, {*audit.CHECKS, *audit.ALIASES, "all"})
+    chosen = audit.select(word for name in args.names for word in name.split(",") if word)
+    everything = chosen == set(audit.CHECKS)
+    context.cuda = bool(chosen & _NEED_CUDA)
+    facts, plan = context.facts, context.plan
+    results = [entry for entry in audit.audit(facts, plan) if everything or entry["check"] in chosen]
+    report = audit.report(facts, plan, results)
+    if args.prometheus:
+        from ..output import prometheus
+
+        _deliver(args.prometheus, prometheus.render(report, time.time()), 0o644)
+    if args.svg:
+        from ..output import picture, svg
+
+        _deliver(args.svg, svg.draw(picture.describe(facts, plan)))
+    if args.json:
+        from ..output import picture
+
+        print_json({**report, "picture": picture.describe(facts, plan), "measurements": facts["measurements"]})
+    elif STDOUT not in (args.prometheus, args.svg):
+        text.emit_lines(audit_table.render(report, text.screen()))
+        if not args.svg and "schematic" in map(str.lower, args.names):
+            text.warn("no picture was written: add --svg FILE for one")
+    return audit.exit_status(results)

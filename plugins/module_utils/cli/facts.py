@@ -1,0 +1,26 @@
+"""`hosttune facts`."""
+
+from __future__ import annotations
+
+import argparse
+
+from .context import Context, add_source_options, print_json
+
+NAME = "facts"
+HELP = "show what this host is: platform, CPUs, memory, GPUs and NICs"
+EXAMPLES = ("sudo hosttune facts", "hosttune facts --root snapshot.tar.gz --json")
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add_source_options(parser)
+
+
+def run(context: Context) -> int:
+    from ..output import facts_table, text
+
+    context.cuda = context.args.json
+    if context.args.json:
+        print_json(context.facts)
+    else:
+        text.emit_lines(facts_table.render(context.facts, text.screen()))
+    return 0

@@ -1,0 +1,64 @@
+"""What the picture of a host shows, as small JSON. Hosts that are built and tuned alike give equal values."""
+
+from __future__ import annotations
+
+from .. import cpulist
+from ..common import Json, size_text
+from .facts_table import link_text
+
+_NIC_MODELS = {
+    "1013": "ConnectX-4",
+    "1015": "ConnectX-4 Lx",
+    "1017": "ConnectX-5",
+    "1019": "ConnectX-5 Ex",
+    "101b": "ConnectX-6",
+    "101d": "ConnectX-6 Dx",
+    "101f": "ConnectX-6 Lx",
+    "1021": "ConnectX-7",
+    "1023": "ConnectX-8",
+    "a2d6": "BlueField-2",
+    "a2dc": "BlueField-3",
+}
+
+
+def _node(facts: Json, node: Json) -> Json:
+    cpus = [cpu for cpu in facts["cpus"]["list"] if cpu["node"] == node["id"]]
+    online = {cpu["id"] for cpu in cpus}
+    cores = sorted({tuple(sibling for sibling in cpu["core"] if sibling in online) for cpu in cpus})
+    memory = facts["memory"]
+    pools = memory["node_pools"].get(str(node["id"]), []) if len(facts["numa"]) > 1 else memory["pools"]
+    return {
+        "id": node["id"],
+        "memory_gib": node["memory_kb"] and round(node["memory_kb"] / (1 << 20)),
+        "pages": ", ".join(f"{pool['total']} x {size_text(pool['size_kb'])}" for pool in pools if pool["total"]),
+        "cores": " ".join(map(cpulist.render, cores)),
+    }
+
+
+def _device(facts: Json, address: str | None, kind: str, model: str, detail: str | None) -> Json:
+    device = facts["pci"].get(address)
+    if device is None:
+        return {"kind": kind, "model": model, "address": None, "detail": detail, "node": None, "path": []}
+    path = [device["root"] or "pci", *device["bridges"]]
+    detail = detail if detail == "integrated" else ", ".join(filter(None, (detail, link_text(device["link"]))))
+    return {"kind": kind, "model": model, "address": address, "detail": detail, "node": device["numa_node"], "path": path}
+
+
+def describe(facts: Json, plan: Json) -> Json:
+    """A node's `cores` are CPU lists with spaces between; a device's `path` runs from its root complex down."""
+    nodes = facts["numa"] or [{"id": 0, "memory_kb": facts["memory"]["total_kb"]}]
+    devices = [
+        _device(facts, gpu["address"], "gpu", gpu["model"] or "GPU", "integrated" if gpu["integrated"] else None)
+        for gpu in facts["gpus"]
+    ]
+    devices += [
+        _device(facts, nic["address"], "nic", _NIC_MODELS.get(nic["device"], f"15b3:{nic['device']}"), nic["interface"])
+        for nic in facts["nics"]
+    ]
+    return {
+        "nodes": [_node(facts, node) for node in nodes],
+        "isolated": facts["cpus"]["isolated"] or "",
+        "planned": plan["isolated_cpus"],
+        "efficient": cpulist.render(cpu["id"] for cpu in facts["cpus"]["list"] if cpu["class"] == "efficient"),
+        "devices": sorted(devices, key=lambda device: (device["path"], device["address"] or "")),
+    }

@@ -1,0 +1,62 @@
+"""A plan for a terminal: each value with its reason, then what it costs and what stands in its way."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..common import Json, size_text
+from .text import Screen, shown
+
+_MAX_VALUE = 28
+
+
+def _pages(pages: Json) -> str:
+    if pages["mode"] != "set":
+        return str(pages["mode"])
+    nodes = ", ".join(f"{count} on node {node}" for node, count in pages["nodes"].items())
+    return f"{pages['count']} x {size_text(pages['size_kb'])} at {pages['mount']}" + (f" ({nodes})" if nodes else "")
+
+
+def _port(port: Json) -> str:
+    where = f"{port['name']} on {port['interface'] or port['pci']}"
+    if port["state"] == "absent":
+        return f"{where}: absent"
+    return f"{where}: {port['address'] or 'no address'}, MTU {port['mtu']}"
+
+
+def _lines_of(key: str, value: Any) -> list[str]:
+    if value is None or value in ("", [], {}):
+        return ["none"]
+    if key == "hugepages":
+        return [_pages(value)]
+    if key == "ports" and isinstance(value, list):
+        return [shown(_port(port)) for port in value]
+    return [shown(value)]
+
+
+def render(plan: Json, screen: Screen) -> list[str]:
+    """A value that is too long for its column has its reason under it."""
+    values = {key: _lines_of(key, plan[key]) for key in plan["reasons"]}
+    indent = max(map(len, values)) + 2
+    short = {key: texts[0] for key, texts in values.items() if len(texts) == 1 and len(texts[0]) <= _MAX_VALUE}
+    column = max(map(len, short.values())) + 2
+    lines = [screen.paint("SETTING".ljust(indent) + "VALUE".ljust(column) + "WHY", "dim")]
+    for key, texts in values.items():
+        lead = key.ljust(indent)
+        for text in () if key in short else texts:
+            lines += screen.hang(lead, indent, text, "bold")
+            lead = " " * indent
+        lead += screen.paint(short.get(key, "").ljust(column), "bold")
+        lines += screen.hang(lead, indent + column, shown(plan["reasons"][key]))
+    remarks = [("cost", "bold", plan["cost"]["text"]), *(("note", "cyan", note) for note in plan["notes"])]
+    if not plan["recognised"]:
+        remarks.append(("note", "cyan", "a run changes this host only if hosttune_profile names a profile"))
+    remarks += [("busy", "yellow", f"{job}; what would break it waits, unless hosttune_disrupt") for job in plan["busy"]]
+    way = "it will be set aside" if plan["take_over"] else "remove it, or set hosttune_take_over=true"
+    remarks += [("clash", "red", f"{clash['what']} {clash['problem']}; {way}") for clash in plan["clashes"]]
+    for section in plan["concerns"].values():
+        remarks += [("stop", "red", text) for text in section.get("obstacles", ()) if section["mode"] != "none"]
+    lines.append("")
+    for label, style, text in remarks:
+        lines += screen.hang(screen.paint(f"{label}:".ljust(7), style), 7, shown(text))
+    return lines

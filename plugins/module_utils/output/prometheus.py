@@ -1,0 +1,56 @@
+"""An audit in Prometheus' text format, for node_exporter's textfile collector."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from ..audit.result import FAILING, STATUSES
+from ..common import Json
+from .text import printable
+
+
+def _label(value: Any) -> str:
+    return printable("" if value is None else str(value)).replace("\\", "\\\\").replace('"', '\\"')
+
+
+def _gauge(name: str, doc: str, samples: Iterable[tuple[Json, int]]) -> list[str]:
+    lines = [f"# HELP hosttune_{name} {doc}", f"# TYPE hosttune_{name} gauge"]
+    for labels, value in samples:
+        pairs = ",".join(f'{key}="{_label(text)}"' for key, text in labels.items())
+        lines.append(f"hosttune_{name}{'{' + pairs + '}' if pairs else ''} {value}")
+    return lines
+
+
+def render(report: Json, now: float) -> str:
+    """A check has a series for every status, so that an alert sees a 0 rather than a gap."""
+    results = report["results"]
+    by_check = {(entry["check"], status): 0 for entry in results for status in STATUSES}
+    for entry in results:
+        by_check[entry["check"], entry["status"]] += 1
+    # The collector drops a whole file over one repeated series.
+    problems = dict.fromkeys(
+        (entry["check"], printable(str(entry["subject"])), entry["status"], entry["waits"])
+        for entry in results
+        if entry["status"] not in ("ok", "skipped")
+    )
+    info = {key: report[key] for key in ("version", "platform", "profile", "kernel")}
+    good = not any(entry["status"] in FAILING for entry in results)
+    reboot = any(entry["waits"] == "reboot" for entry in results)
+    lines = [
+        *_gauge("info", "The release of hosttune, and what it took this host for.", [(info, 1)]),
+        *_gauge("as_wanted", "1 if no result is drift, pending or blocked.", [({}, int(good))]),
+        *_gauge("reboot_required", "1 if a setting waits for a reboot.", [({}, int(reboot))]),
+        *_gauge(
+            "results",
+            "How many results of a check have a status.",
+            (({"check": check, "status": status}, count) for (check, status), count in by_check.items()),
+        ),
+        *_gauge(
+            "problem",
+            "1 for each result that is neither ok nor skipped.",
+            ((dict(zip(("check", "subject", "status", "waits"), problem)), 1) for problem in problems),
+        ),
+        *_gauge("last_check_timestamp_seconds", "When the check ran.", [({}, int(now))]),
+    ]
+    return "\n".join(lines) + "\n"

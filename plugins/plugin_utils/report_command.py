@@ -1,0 +1,100 @@
+"""`hosttune report`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import re
+
+from ..module_utils.cli.context import Context, add_source_options
+from ..module_utils.common import HosttuneError, Json
+
+NAME = "report"
+HELP = "make the HTML fleet report from stored audits or snapshots"
+EXAMPLES = (
+    "hosttune report fleet.json -o fleet.html",
+    "ssh spark-1 sudo hosttune check --json > spark-1.json; hosttune report spark-*.json -o fleet.html",
+    "hosttune report snapshots/*.tar.gz -o fleet.html",
+)
+
+_SOURCES = "give a fleet report's JSON, the output of `hosttune check --json`, or a snapshot"
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("sources", nargs="+", metavar="PATH", help="fleet JSON, `check --json` output or a snapshot")
+    parser.add_argument("-o", "--output", metavar="FILE", required=True, help="the HTML file to write")
+    add_source_options(parser, as_json=False, root=False)
+
+
+def _stored(path: str) -> Json | None:
+    """The JSON in a file; None for what may be a snapshot."""
+    if os.path.isdir(path):
+        return None
+    try:
+        with open(path, "rb") as stream:
+            start = stream.read(64)
+            if not (start.lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"{") or path.endswith(".json")):
+                return None
+            stored = json.loads(start + stream.read())
+    except OSError as error:
+        raise HosttuneError(f"{path}: {error.strerror}; {_SOURCES}") from None
+    except (ValueError, RecursionError) as error:
+        raise HosttuneError(f"{path} is not valid JSON ({error}); {_SOURCES}") from None
+    if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
+        raise HosttuneError(f"{path} holds no audit; {_SOURCES}")
+    return stored
+
+
+def _named(path: str, host: Json) -> Json:
+    name = re.sub(r"\.(json|tgz|tar(\.\w+)?)$", "", os.path.basename(os.path.abspath(path)))
+    return {"name": host.get("host") or name, **host}
+
+
+def _snapshot(context: Context, path: str) -> Json:
+    from ..module_utils.audit.run import audit, report
+    from ..module_utils.output.picture import describe
+    from ..module_utils.plan.applied import plan_in_force
+    from ..module_utils.plan.draft import Refusal
+    from ..module_utils.snapshot import open_snapshot
+
+    facts = context.gather(open_snapshot(path))
+    try:
+        plan = plan_in_force(facts, context.installation.profiles, context.variables)
+    except Refusal as refusal:
+        return {"host": facts["hostname"], "error": str(refusal), "unreachable": False}
+    extras = {"picture": describe(facts, plan), "measurements": facts["measurements"]}
+    return {**report(facts, plan, audit(facts, plan)), **extras}
+
+
+def _hosts(context: Context, path: str) -> tuple[list[Json], str | None]:
+    """The hosts of one source, and when they were audited if it says so."""
+    from . import report
+
+    stored = _stored(path)
+    if stored is None:
+        return [_named(path, _snapshot(context, path))], None
+    if stored["format"] > report.FORMAT:
+        raise HosttuneError(f"{path} has format {stored['format']}: open it with a newer hosttune")
+    hosts = stored.get("hosts", [_named(path, stored)])
+    try:
+        # Only making the page shows that every part of a file is there, and so names the file at fault.
+        report.page(report.fleet(hosts))
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
+        raise HosttuneError(f"{path} holds no whole audit ({type(error).__name__}: {error}); {_SOURCES}") from None
+    return hosts, stored.get("generated")
+
+
+def run(context: Context) -> int:
+    from ..module_utils.output.text import emit_lines, plural, printable
+    from . import report
+
+    args = context.args
+    if os.path.realpath(args.output) in map(os.path.realpath, args.sources):
+        raise HosttuneError(f"-o {args.output}: that is one of the sources; give a new name, such as fleet.html")
+    sources = [_hosts(context, path) for path in args.sources]
+    oldest = min((str(generated) for _found, generated in sources if generated), default=None)
+    document = report.fleet((host for found, _generated in sources for host in found), oldest)
+    report.write_page(args.output, report.page(document))
+    emit_lines([printable(f"{args.output}: {plural(len(document['hosts']), 'host')}")])
+    return 0
