@@ -30,7 +30,9 @@ def _files(declared: list[Json], plan: Json, concern: str) -> list[Json]:
             template = catalog.ROOT / "roles" / concern / "templates" / file["template"]
             data = templates.render(template, plan, concern).encode()
         if data.strip():
-            files.append({"path": file["path"], "base64": base64.b64encode(data).decode(), "mode": int(file["mode"], 8)})
+            files.append(
+                {"path": file["path"], "base64": base64.b64encode(data).decode(), "mode": int(file["mode"], 8)}
+            )
     return files
 
 
@@ -59,6 +61,13 @@ class ActionModule(HosttuneAction):
             return {"changes": [], "notes": [], "msg": f"{concern}: nothing to manage"}
         files = _files(plain(args["files"]), plan, concern) if section["mode"] != NONE else []
         result = target.apply(concern, section, last=concern == "command", files=files, units=plain(args["units"]))
+        # In a playbook of ours the other roles go on, and the closing audit fails the host.
+        if result.get("blocked") and section.get("explicit") and not target.load("run"):
+            result.update(failed=True, msg=result["blocked"])
+        elif result.get("blocked"):
+            result["notes"] = [*result["notes"], result["blocked"]]
+        if result["notes"] and not target.load("run") and not result.get("failed"):
+            result.update(self.show(result["notes"]))
         if not self._task.diff:
             del result["diff"]
         return result

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from .common import Json
 
+LOCKED = "kernel lockdown ({}), which Secure Boot turns on, refuses writes to PCI configuration space"
+UNLOCK = "turn Secure Boot off in the firmware setup, or do without the setting: hosttune_mrrs=none"
+
 _EXPRESS, _ACS = 0x10, 0x000D
 _ACS_REDIRECTS = 0x000C  # peer-to-peer requests and completions go up to the root complex
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
+from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.common import HosttuneError, Json
@@ -34,6 +35,9 @@ class HosttuneAction(ActionBase):
             result.update(failed=True, msg=str(error))
             target.store("failure", {"refused": isinstance(error, Refusal), "message": str(error)})
             target.end()
+        except AnsibleConnectionFailure as error:
+            target.store("failure", {"unreachable": True, "message": str(error).strip()})
+            raise
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
         result.setdefault("changed", False)

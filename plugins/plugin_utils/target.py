@@ -151,7 +151,12 @@ class Target:
 
     def begin(self) -> None:
         """Start a run of several roles."""
-        self.store("run", {"applied": [], "changes": 0, "notes": []})
+        self.store("run", {"applied": [], "changes": 0, "notes": [], "lease": "not taken"})
+
+    def release(self) -> None:
+        """Give the lease up, unless the last role has."""
+        if (self.load("run") or {}).get("lease") == "held" and not self.check_mode:
+            self.apply("command", {}, last=True, operation="release")
 
     def end(self) -> Json:
         """End it, and return the concerns that were `applied`, the count of `changes`, and their `notes`."""
@@ -169,7 +174,7 @@ class Target:
             "who": f"{getpass.getuser()} on {socket.gethostname()}, pid {os.getppid()}",
             "controller": _controller(),
             "pid": os.getppid(),
-            "hold": bool(run) and not last,
+            "hold": bool(run) and not last and run["lease"] != "given up",
         }
         request.update(concern=concern, section=section, build=catalog.build(), run=lease)
         try:
@@ -180,6 +185,7 @@ class Target:
             lease["dead"] = failure.result["lease"]["id"]
             result = self.module("apply", {"request": json.dumps(request)})
         if run:
+            run["lease"] = "held" if lease["hold"] else "given up"
             run["applied"].append(concern)
             run["changes"] += len(result["changes"])
             run["notes"] += plain(result["notes"])

@@ -8,7 +8,7 @@ import zipfile
 
 from . import catalog
 
-_MAIN = '''import json
+_MAIN = """import json
 import sys
 
 from hosttune.cli.context import Installation
@@ -30,7 +30,7 @@ def load(text):
 
 
 sys.exit(main(Installation(json.loads(data("profiles.json")), lambda: data("pynvml.txt"), load)))
-'''
+"""
 
 
 def build() -> bytes:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
+
 from ..common import HosttuneError, Json
 from .transaction import Transaction
 
@@ -44,10 +46,12 @@ class Driver:
         """Whether a setting's originals are to be given back."""
         return setting not in self.tx.wanted and setting not in self.tx.kept
 
-    def give_back_values(self, setting: str) -> None:
+    def give_back_values(self, setting: str, but: Container[str] = ()) -> None:
         """Restore the originals of a setting whose subjects are files in sysfs or procfs."""
         tx = self.tx
         for path, original in tx.originals(setting).items():
+            if path in but:
+                continue
             now = tx.host.text(path)
             if now not in (None, original) and tx.change(f"{path} given back", now, original):
                 objection = tx.system.poke(path, original)

@@ -76,6 +76,8 @@ def _converge(tx: Transaction, driver: Driver, request: Json) -> None:
     else:
         tx.remove_folders()
         del tx.record["concerns"][tx.concern]
+    given_back = set(tx.record.get("given_back", ())) - {tx.concern}
+    tx.record["given_back"] = sorted(given_back if tx.wanted else given_back | {tx.concern})
 
 
 def _finish(tx: Transaction) -> None:
@@ -93,6 +95,8 @@ def _finish(tx: Transaction) -> None:
 def apply(system: System, request: Json, check: bool = False) -> Json:
     """Carry out the apply module's request: `concern`, `section`, `files`, `units`, `operation`, `build`, `run`."""
     with nullcontext() if check else leased(system, request["run"]):
+        if request.get("operation") == "release":
+            return {"changed": False, "changes": [], "notes": [], "diff": []}
         try:
             tx = Transaction(system, request["concern"], request["section"], check)
             driver = driver_for(tx.concern)(tx)

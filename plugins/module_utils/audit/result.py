@@ -46,6 +46,18 @@ def result(
     }
 
 
+def merged(results: Iterable[Json]) -> list[Json]:
+    """One cause gives one warning: results that differ only in their subject become one that names them all."""
+    groups: dict[str, Json] = {}
+    for index, entry in enumerate(results):
+        key = str(index) if entry["status"] == "ok" else repr(dict(entry, subject=None))
+        if key in groups:
+            groups[key]["subject"] += ", " + entry["subject"]
+        else:
+            groups[key] = dict(entry)
+    return list(groups.values())
+
+
 def counts(results: Iterable[Json]) -> dict[str, int]:
     """How many results have each status."""
     found = Counter(entry["status"] for entry in results)

@@ -33,7 +33,7 @@ def gather(host: Host, profiles: Json, pynvml_source: str | None = None, cuda: b
     facts.update(cpus.read(host))
     facts.update(pci.read(host))
     facts.update(platform.read(host, facts, profiles))
-    with nvml.asking(host, facts, pynvml_source, cuda) as nvml_answer:
+    with nvml.asking(host, pynvml_source, cuda) as nvml_answer:
         for reader in (services, hugepages, governor, noise, network, boot, jobs, app_env):
             facts.update(reader.read(host, facts))
         facts.update(gpus.read(host, facts, profiles, nvml_answer()))

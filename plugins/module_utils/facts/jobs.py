@@ -6,6 +6,7 @@ import re
 
 from ..common import Json
 from ..host import Host
+from .nvml import CHILD_NAME
 
 _DEVICE = re.compile(r"/dev/(nvidia[0-9]+|infiniband/uverbs[0-9]+|nvgpu/.*|nvhost-gpu)")
 
@@ -28,7 +29,7 @@ def _jobs(host: Host) -> list[Json]:
     for pid in filter(str.isdigit, host.list("/proc")):
         held = sorted(filter(_DEVICE.fullmatch, _open_files(host, pid)))
         name = host.text(f"/proc/{pid}/comm") or "" if held else ""
-        if held and name != "hosttune-nvml" and not _RESIDENTS.fullmatch(name):
+        if held and name != CHILD_NAME and not _RESIDENTS.fullmatch(name):
             jobs.append({"pid": int(pid), "name": name, "device": held[0]})
     return jobs
 

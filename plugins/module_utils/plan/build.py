@@ -49,6 +49,7 @@ def draft_plan(facts: Json, profiles: Json, variables: Mapping[str, Any]) -> tup
     from_profile, faults = schema.parse(profile.get("defaults", {}))
     problems += [f"the profile {profile['name']}: {fault}" for fault in faults]
     draft = Draft(facts, profile, given, {**schema.defaults(), **from_profile}, problems)
+    draft.typed = variables
     draft.plan.update(format=FORMAT, recognised=known, take_over=draft.get("take_over"))
     draft.state("profile", profile["name"], why)
     draft.state("workload", draft.get("workload"), draft.source("workload"))

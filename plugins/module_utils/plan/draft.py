@@ -43,6 +43,7 @@ class Draft:
         self.facts = facts
         self.profile = profile
         self.problems = problems
+        self.typed: Mapping[str, Any] = {}  # the inventory's variables before parsing
         self._given = given
         self._defaults = defaults
         self.plan: Json = {"reasons": {}, "notes": [], "clashes": [], "concerns": {}}

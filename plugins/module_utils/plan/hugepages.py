@@ -71,7 +71,9 @@ def _counts(draft: Draft, size: int) -> tuple[dict[int, int], str]:
     if draft.get("hugepages_per_node"):
         return _listed_nodes(draft, draft.get("hugepages_per_node")), draft.source("hugepages_per_node")
     memory = {node["id"]: node["memory_kb"] for node in draft.facts["numa"]}
-    nodes = [node for node in draft.plan["numa_nodes"] if memory.get(node) != 0] or [max(memory, key=memory.get, default=0)]  # type: ignore[arg-type]
+    nodes = [node for node in draft.plan["numa_nodes"] if memory.get(node) != 0] or [
+        max(memory, key=memory.get, default=0)
+    ]  # type: ignore[arg-type]
     count = draft.get("hugepages")
     if count is not None:
         shares = {node: count // len(nodes) + (index < count % len(nodes)) for index, node in enumerate(nodes)}

@@ -1,0 +1,29 @@
+---
+- name: Audit GPU networking hosts
+  hosts: all
+  become: true
+  gather_facts: false
+  tasks:
+    # A host that cannot be read belongs in the report, so its failure waits until the end.
+    - name: Read, plan and audit # noqa: ignore-errors
+      hosttune.gpu.audit:
+      register: hosttune
+      ignore_errors: true
+      ignore_unreachable: true
+
+    - name: Summary # noqa: run-once[task]
+      hosttune.gpu.summary:
+      run_once: true
+      register: __hosttune_summary
+
+    - name: Publish the counts # noqa: run-once[task]
+      ansible.builtin.set_stats:
+        data:
+          hosttune: "{{ __hosttune_summary.totals }}"
+        aggregate: false
+      run_once: true
+
+    - name: Fail for a host that was not read, and for drift where asked
+      ansible.builtin.fail:
+        msg: "{{ 'Not as wanted: see the summary.' if 'problems' in hosttune else 'Not audited: see the summary.' }}"
+      when: hosttune.verdict | default("unread") != "pass"

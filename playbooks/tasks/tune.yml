@@ -1,0 +1,78 @@
+---
+# The opening audit has checked every variable, and has left in `todo` only what --tags selects.
+- name: Role boot_guard
+  ansible.builtin.include_role:
+    name: hosttune.gpu.boot_guard
+    rolespec_validate: false
+  when: "'boot_guard' in hosttune.todo"
+  tags: [always]
+
+- name: Role cmdline
+  ansible.builtin.include_role:
+    name: hosttune.gpu.cmdline
+    rolespec_validate: false
+  when: "'cmdline' in hosttune.todo"
+  tags: [always]
+
+- name: Role hugepages
+  ansible.builtin.include_role:
+    name: hosttune.gpu.hugepages
+    rolespec_validate: false
+  when: "'hugepages' in hosttune.todo"
+  tags: [always]
+
+- name: Role pcie
+  ansible.builtin.include_role:
+    name: hosttune.gpu.pcie
+    rolespec_validate: false
+  when: "'pcie' in hosttune.todo"
+  tags: [always]
+
+- name: Role network
+  ansible.builtin.include_role:
+    name: hosttune.gpu.network
+    rolespec_validate: false
+  when: "'network' in hosttune.todo"
+  tags: [always]
+
+- name: Role nic
+  ansible.builtin.include_role:
+    name: hosttune.gpu.nic
+    rolespec_validate: false
+  when: "'nic' in hosttune.todo"
+  tags: [always]
+
+- name: Role governor
+  ansible.builtin.include_role:
+    name: hosttune.gpu.governor
+    rolespec_validate: false
+  when: "'governor' in hosttune.todo"
+  tags: [always]
+
+- name: Role noise
+  ansible.builtin.include_role:
+    name: hosttune.gpu.noise
+    rolespec_validate: false
+  when: "'noise' in hosttune.todo"
+  tags: [always]
+
+- name: Role gpu
+  ansible.builtin.include_role:
+    name: hosttune.gpu.gpu
+    rolespec_validate: false
+  when: "'gpu' in hosttune.todo"
+  tags: [always]
+
+- name: Role app_env
+  ansible.builtin.include_role:
+    name: hosttune.gpu.app_env
+    rolespec_validate: false
+  when: "'app_env' in hosttune.todo"
+  tags: [always]
+
+- name: Role command
+  ansible.builtin.include_role:
+    name: hosttune.gpu.command
+    rolespec_validate: false
+  when: "'command' in hosttune.todo"
+  tags: [always]

@@ -1,0 +1,89 @@
+"""Facts, plan and audit in one task. It also opens and closes a run of several roles."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from ..module_utils.audit.result import FAILING, counts
+from ..module_utils.audit.run import audit, report, to_do
+from ..module_utils.common import CONCERNS, HosttuneError, Json
+from ..module_utils.output.picture import describe
+from ..plugin_utils import catalog
+from ..plugin_utils.action import HosttuneAction
+from ..plugin_utils.target import Target
+
+
+def _selected(target: Target) -> list[str]:
+    """The concerns that --tags and --skip-tags leave in."""
+    only, skipped = (set(target.task_vars.get(f"ansible_{key}_tags", ())) for key in ("run", "skip"))
+    tags = {concern: {concern, "all", "tagged"} for concern in CONCERNS}
+    tags["boot_guard"].add("cmdline")
+    tags["command"].add("always")
+    return [concern for concern in CONCERNS if tags[concern] & (only | {"always"}) and not tags[concern] & skipped]
+
+
+def _keep(target: Target, facts: Json, plan: Json, results: list[Json]) -> Json:
+    """Store the host's part of the summary and of the fleet report, and return the task's result."""
+    more = {"name": target.name, "picture": describe(facts, plan), "measurements": facts.get("measurements")}
+    target.store("report", {**report(facts, plan, results), **more})
+    target.store("failure", None)
+    problems = [entry for entry in results if entry["status"] in FAILING]
+    waits = any(entry["waits"] == "reboot" for entry in problems)
+    return {"counts": counts(results), "problems": problems, "reboot_required": waits}
+
+
+def _insist(plan: Json, results: list[Json], concerns: list[str], applied: list[str]) -> None:
+    """Fail for what a role set and does not read back, and for a forbidden value that the inventory asked for."""
+    asked = [concern for concern in concerns if plan["concerns"][concern]["explicit"]]
+    lines = [
+        f"{entry['check']} {entry['subject']}: {entry['status']}: {entry['reason']}. To mend it, {entry['fix']}."
+        for entry in results
+        if entry["concern"] in {"drift": applied, "blocked": asked}.get(entry["status"], ())
+    ]
+    if lines:
+        raise HosttuneError("The host is not as the plan wants it:\n" + "\n".join(f"  - {line}" for line in lines))
+
+
+class ActionModule(HosttuneAction):
+    ARGUMENTS: ClassVar[Json] = {
+        "stage": {"type": "str", "choices": ["audit", "before", "after"], "default": "audit"},
+        "details": {"type": "bool", "default": False},
+    }
+
+    def _before(self, target: Target) -> Json:
+        facts, concerns = target.read_facts(), _selected(target)
+        plan = target.plan(facts, writing=concerns)
+        results = audit(facts, plan)
+        outcome = _keep(target, facts, plan, results)
+        todo = [concern for concern in to_do(facts, plan, results, catalog.build()) if concern in concerns]
+        if target.option("reboot") and (todo or outcome["reboot_required"]):
+            todo.append("reboot")
+        if target.option("link_test"):
+            todo.append("link_test")
+        target.store("notes", plan["notes"])
+        if todo:
+            target.begin()
+        else:
+            _insist(plan, results, concerns, [])
+        return {**outcome, "todo": todo}
+
+    def _after(self, target: Target) -> Json:
+        target.release()
+        facts = target.facts() if target.check_mode else target.read_facts()
+        run = target.end()
+        target.store("done", run)
+        plan = target.plan(facts)
+        results = audit(facts, plan)
+        outcome = _keep(target, facts, plan, results)
+        _insist(plan, results, _selected(target), [] if target.check_mode else run["applied"])
+        return {**outcome, "todo": []}
+
+    def perform(self, target: Target, args: Json) -> Json:
+        if args["stage"] != "audit":
+            return self._before(target) if args["stage"] == "before" else self._after(target)
+        facts = target.read_facts()
+        plan = target.plan(facts)
+        results = audit(facts, plan)
+        outcome = _keep(target, facts, plan, results)
+        outcome["verdict"] = "fail" if outcome["problems"] and target.option("fail_on_drift") else "pass"
+        return {**outcome, "results": results, "plan": plan} if args["details"] else outcome

@@ -1,0 +1,12 @@
+"""Plan a host, and change nothing."""
+
+from __future__ import annotations
+
+from ..module_utils.common import Json
+from ..plugin_utils.action import HosttuneAction
+from ..plugin_utils.target import Target
+
+
+class ActionModule(HosttuneAction):
+    def perform(self, target: Target, args: Json) -> Json:
+        return {"plan": target.plan(target.facts())}

@@ -1,0 +1,73 @@
+"""Persistence mode, the clock lock and nvidia_peermem, live."""
+
+from __future__ import annotations
+
+from ..common import HosttuneError
+from ..facts.gpus import CLOCK_STAMP
+from ..facts.nvml import driver_loaded
+from .driver import Driver
+
+UNIT = "hosttune-gpu.service"
+_PEERMEM = "/sys/module/nvidia_peermem"
+
+
+class Gpu(Driver):
+    """A clock lock cannot be read from the driver, so the unit leaves a stamp when nvidia-smi has accepted it."""
+
+    def _persistence(self) -> dict[str, bool]:
+        query = ["nvidia-smi", "--query-gpu=pci.bus_id,persistence_mode", "--format=csv,noheader"]
+        rows = [line.partition(", ") for line in self.tx.run(query, 30).out.splitlines()]
+        return {bus_id: mode == "Enabled" for bus_id, _comma, mode in rows if mode in ("Enabled", "Disabled")}
+
+    def _wrong(self) -> list[str]:
+        tx = self.tx
+        right = {
+            "gpu_persistence": lambda: all(self._persistence().values()),
+            "gpu_clocks": lambda: tx.host.text(CLOCK_STAMP) == str(tx.wanted["gpu_clocks"]),
+            "peermem": lambda: tx.host.exists(_PEERMEM),
+        }
+        return [setting for setting, holds in right.items() if self.manages(setting) and not holds()]
+
+    def before(self) -> None:
+        tx = self.tx
+        if self.manages("gpu_persistence") and driver_loaded(tx.host):
+            for bus_id, enabled in self._persistence().items():
+                tx.remember("gpu_persistence", bus_id, enabled, not enabled)
+        if self.manages("peermem"):
+            tx.remember("peermem", "loaded", tx.host.exists(_PEERMEM), not tx.host.exists(_PEERMEM))
+
+    def _give_back(self) -> None:
+        tx = self.tx
+        for bus_id, enabled in tx.originals("gpu_persistence").items() if self.releases("gpu_persistence") else ():
+            if not enabled and self._persistence().get(bus_id) and tx.change(f"persistence of {bus_id}", "on", "off"):
+                tx.run(["nvidia-smi", "-i", bus_id, "-pm", "0"], 60)
+                if self._persistence().get(bus_id):
+                    tx.notes.append(f"persistence mode of {bus_id} stays on until the next boot")
+            tx.forget("gpu_persistence", bus_id)
+        if self.releases("gpu_clocks") and tx.host.exists(CLOCK_STAMP) and tx.change("GPU clocks unlocked"):
+            tx.run(["nvidia-smi", "--reset-gpu-clocks"], 60)
+            tx.system.remove(CLOCK_STAMP)
+        if self.releases("peermem") and tx.originals("peermem"):
+            ours = not tx.originals("peermem")["loaded"] and tx.host.exists(_PEERMEM)
+            if ours and not tx.busy and tx.change("nvidia_peermem unloaded"):
+                tx.system.run(["modprobe", "-r", "nvidia_peermem"])
+            if ours and not tx.check and tx.host.exists(_PEERMEM):
+                tx.notes.append("nvidia_peermem is in use, and stays loaded until the next boot")
+            tx.forget("peermem", "loaded")
+
+    def after(self) -> None:
+        tx = self.tx
+        if not driver_loaded(tx.host):
+            return
+        self._give_back()
+        wrong = self._wrong()
+        if wrong and tx.change(", ".join(wrong)):
+            said = self.start(UNIT)
+            wrong = self._wrong()
+            if wrong:
+                hint = " EINVAL from nvidia_peermem means that it was built without OFED." if "peermem" in wrong else ""
+                raise HosttuneError(f"{', '.join(wrong)} did not take effect. {said}{hint}")
+        elif self.manages("gpu_clocks") and tx.options.get("relock") and tx.change("GPU clocks locked again"):
+            said = self.start(UNIT)
+            if said:
+                raise HosttuneError(f"The clocks could not be locked again. {said}")

@@ -1,0 +1,101 @@
+"""The page pool and its mount, live."""
+
+from __future__ import annotations
+
+from ..common import HosttuneError, Json, size_text
+from ..facts.cpus import NODE, numbered
+from ..facts.hugepages import POOLS, mounts
+from .driver import Driver
+
+MOUNT_UNIT = "mnt-huge.mount"
+
+
+class Hugepages(Driver):
+    """The kernel may grant fewer pages than asked; that is recorded and reported, and is no failure."""
+
+    def _count(self, path: str) -> int | None:
+        """Pages in use outlive a smaller pool as surplus, which is not counted."""
+        total = self.tx.host.number(path)
+        surplus = self.tx.host.number(path.replace("nr_hugepages", "surplus_hugepages")) or 0
+        return None if total is None else total - surplus
+
+    def _targets(self) -> dict[str, int]:
+        pool = self.tx.wanted.get("pool")
+        if not pool:
+            return {}
+        name = f"hugepages-{pool['size_kb']}kB/nr_hugepages"
+        if not pool["nodes"]:
+            return {f"{POOLS}/{name}": pool["count"]}
+        paths = {f"{NODE}/node{n}/hugepages/{name}": str(n) for n in numbered(self.tx.host, NODE, "node")}
+        return {path: pool["nodes"].get(node, 0) for path, node in paths.items()}
+
+    def _mounted(self, path: str) -> Json | None:
+        return next((mount for mount in reversed(mounts(self.tx.host) or []) if mount["path"] == path), None)
+
+    def _unmount(self, path: str) -> None:
+        tx = self.tx
+        if tx.change(f"{path} unmounted"):
+            tx.system.run(["systemctl", "stop", MOUNT_UNIT])
+            if self._mounted(path):
+                tx.notes.append(f"{path} is in use, and stays mounted as it is until the next boot")
+                tx.data["mount_busy"] = self._boot_id()
+
+    def _boot_id(self) -> str | None:
+        return self.tx.host.text("/proc/sys/kernel/random/boot_id")
+
+    def before(self) -> None:
+        tx = self.tx
+        for path, count in self._targets().items():
+            now = self._count(path)
+            tx.remember("pool", path, None if now is None else str(now), now != count)
+        if tx.wanted:
+            tx.make_folder(tx.wanted["pool"]["mount"])
+            tx.remember("mount", tx.wanted["pool"]["mount"], bool(self._mounted(tx.wanted["pool"]["mount"])))
+        for path, was_mounted in tx.originals("mount").items():
+            if not tx.wanted and not was_mounted and self._mounted(path):
+                self._unmount(path)
+
+    def _resize(self, path: str, count: int) -> None:
+        tx, now = self.tx, self._count(path)
+        if now is None or now == count or tx.data.get("short") == [self._boot_id(), self._granted(), tx.wanted]:
+            return
+        if now > count and tx.busy:
+            tx.notes.append(f"the page pool is not made smaller while {tx.busy[0]}")
+        elif tx.change(path, now, count):
+            tx.system.poke(path, str(count))
+            if (self._count(path) or 0) < count:
+                tx.system.poke("/proc/sys/vm/compact_memory", "1")
+                tx.system.poke(path, str(count))
+
+    def _granted(self) -> int:
+        return sum(min(self._count(path) or 0, count) for path, count in self._targets().items())
+
+    def _mount(self, pool: Json) -> None:
+        tx, path = self.tx, pool["mount"]
+        mounted = self._mounted(path)
+        if mounted and mounted["size_kb"] != pool["size_kb"] and not tx.busy:
+            self._unmount(path)
+        offered = tx.host.exists(f"{POOLS}/hugepages-{pool['size_kb']}kB")
+        if offered and not self._mounted(path) and tx.change(f"{path} mounted"):
+            said = self.start(MOUNT_UNIT)
+            if not self._mounted(path):
+                raise HosttuneError(f"{path} is not mounted after starting {MOUNT_UNIT}. {said}")
+
+    def after(self) -> None:
+        tx, targets = self.tx, self._targets()
+        for path, original in tx.originals("pool").items():
+            if path not in targets:
+                self._resize(path, int(original))
+                tx.forget("pool", path)
+        for path, count in sorted(targets.items(), key=lambda target: target[1]):
+            self._resize(path, count)
+        if not tx.wanted:
+            return
+        pool = tx.wanted["pool"]
+        self._mount(pool)
+        tx.data.pop("short", None)
+        if self._granted() < pool["count"] and not tx.check:
+            tx.data["short"] = [self._boot_id(), self._granted(), tx.wanted]
+            tx.notes.append(
+                f"the kernel granted {self._granted()} of {pool['count']} pages of {size_text(pool['size_kb'])}"
+            )

@@ -1,0 +1,101 @@
+"""Persistence mode and clocks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ..common import Json
+from ..plan.gpu import above_lock
+from .result import compare, merged, on_disk, result, unmanaged
+
+CHECKS = {"persistence": "persistence mode of each GPU", "gpu-clocks": "SM and memory clocks, and the optional lock"}
+
+# Boost clocks lie well below the nominal maximum: a healthy RTX A6000 shows 1920 of 2100 MHz.
+_SM_MARGIN_MHZ = 500
+
+
+def unanswered(facts: Json, name: str, gpu: Json, library: str) -> Json:
+    """The result of a check whose library, nvml or cuda, did not answer."""
+    reason = facts["nvidia"][f"{library}_error"] or "the driver did not answer for this GPU"
+    fix = "install or repair the NVIDIA driver, until nvidia-smi works"
+    if "pynvml" in reason:
+        fix = "pip install nvidia-ml-py on the controller, and run site.yml"
+    return result(name, gpu["address"], "unknown", reason, fix)
+
+
+def each_gpu(facts: Json, name: str, judge: Callable[[Json, Json], Json], if_integrated: str = "") -> list[Json]:
+    """Judge every GPU; with `if_integrated`, that is why an integrated one is skipped."""
+    if not facts["gpus"] and facts["platform"] == "dgx_spark" and if_integrated:
+        return [result(name, "GB10", "skipped", if_integrated)]
+    if not facts["gpus"] and not facts["pci_readable"]:
+        return [result(name, "host", "unknown", "the PCI bus could not be read", "check the host itself")]
+    return merged(
+        result(name, gpu["address"] or gpu["model"], "skipped", if_integrated or "nvpmodel manages this GPU")
+        if not gpu["address"] or (gpu["integrated"] and if_integrated)
+        else judge(facts, gpu)
+        for gpu in facts["gpus"]
+    ) or [result(name, "host", "skipped", "no GPU")]
+
+
+def _persistence(facts: Json, gpu: Json) -> Json:
+    if not gpu["nvml"]:
+        return unanswered(facts, "persistence", gpu, "nvml")
+    if gpu["nvml"]["persistence"] is None:
+        return result("persistence", gpu["address"], "skipped", "the GPU has no persistence mode")
+    return compare(
+        facts,
+        "gpu",
+        "persistence",
+        gpu["address"],
+        wanted="on",
+        configured="on" if "gpu_persistence" in on_disk(facts, "gpu").wanted else None,
+        live="on" if gpu["nvml"]["persistence"] else "off",
+        rival="nvidia-persistenced.service" * ("nvidia-persistenced.service" in facts["services"]["enabled"]),
+    )
+
+
+def _locked_clocks(facts: Json, gpu: Json, lock: Any) -> Json:
+    stamp = facts["nvidia"]["clock_lock"]
+    live = f"{gpu['nvml']['sm_mhz']} MHz" if above_lock(gpu, lock) else stamp or "not locked"
+    recorded = on_disk(facts, "gpu").wanted.get("gpu_clocks")
+    rival = ", ".join(facts["services"]["setters"]["gpu-clocks"])
+    values: Json = {"wanted": str(lock), "configured": recorded and str(recorded), "live": live}
+    found = compare(facts, "gpu", "gpu-clocks", gpu["address"], faults=(), rival=rival, **values)
+    if found["status"] == "ok":
+        now = f"; the SM clock is {gpu['nvml']['sm_mhz']} MHz" if gpu["nvml"] else ""
+        found["reason"] = f"the driver accepted the lock in this boot, and cannot read one back{now}"
+    return found
+
+
+def _free_clocks(facts: Json, gpu: Json) -> Json:
+    if not gpu["nvml"]:
+        return unanswered(facts, "gpu-clocks", gpu, "nvml")
+    sm, sm_max, memory, memory_max = (gpu["nvml"][f"{key}_mhz"] for key in ("sm", "sm_max", "memory", "memory_max"))
+    if sm is None or sm_max is None:
+        return result("gpu-clocks", gpu["address"], "skipped", "the GPU does not report its clocks")
+    has_memory = memory is not None and memory_max is not None
+    live = f"SM {sm} of {sm_max} MHz" + (f", memory {memory} of {memory_max} MHz" if has_memory else "")
+    if sm >= sm_max - _SM_MARGIN_MHZ and (not has_memory or memory >= memory_max * 0.99):
+        return result("gpu-clocks", gpu["address"], "ok", live=live)
+    if gpu["integrated"]:
+        return result("gpu-clocks", gpu["address"], "skipped", "it idles low by design; a lock is opt-in", live=live)
+    reason = "the clocks follow the load, and rise only after work arrives"
+    return result(
+        "gpu-clocks", gpu["address"], "advice", reason, "set hosttune_gpu_clocks, if cooling allows", live=live
+    )
+
+
+def check(facts: Json, plan: Json) -> Iterator[Json]:
+    """Without a driver both are unknown."""
+    loaded = facts["nvidia"]["loaded"]
+    other = unmanaged(facts, plan, "gpu", "persistence", "gpu_persistence") if loaded else None
+    yield from [other] if other else each_gpu(facts, "persistence", _persistence)
+    other = unmanaged(facts, plan, "gpu", "gpu-clocks", "gpu_clocks")
+    if other and other["status"] == "drift":
+        yield other
+    elif other or not loaded:
+        yield from each_gpu(facts, "gpu-clocks", _free_clocks)
+    else:
+        lock = plan["concerns"]["gpu"]["wanted"]["gpu_clocks"]
+        yield from each_gpu(facts, "gpu-clocks", lambda facts, gpu: _locked_clocks(facts, gpu, lock))

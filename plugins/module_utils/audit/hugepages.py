@@ -1,0 +1,105 @@
+"""The page pool, its mount, and files that hold pages for no one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..common import Json, memory_text, size_text
+from .result import AS_ROOT, compare, on_disk, result, unmanaged
+
+CHECKS = {
+    "hugepages": "the page pool, on each NUMA node, and its mount",
+    "hugepage-files": "hugepage files that no process holds",
+}
+
+
+def _describe(size_kb: int, count: int, nodes: dict[str, int]) -> str:
+    spread = ", ".join(f"{pages} on node {node}" for node, pages in sorted(nodes.items()) if pages)
+    return f"{count} x {size_text(size_kb)}" + (f" ({spread})" if spread else "")
+
+
+def _total(pools: list[Json], size_kb: int) -> int:
+    return sum(pool["total"] for pool in pools if pool["size_kb"] == size_kb)
+
+
+def _pool(facts: Json, plan: Json, wanted: Json) -> Json:
+    memory, disk, size = facts["memory"], on_disk(facts, "hugepages"), wanted["size_kb"]
+    total = _total(memory["pools"], size)
+    nodes = {node: _total(pools, size) for node, pools in memory["node_pools"].items()} if wanted["nodes"] else {}
+    recorded = disk.wanted.get("pool")
+    boot_line = (facts["kernel"]["cmdline"] or "").split()
+    booted_for_it = f"hugepagesz={size_text(size)}" in boot_line and any(t.startswith("hugepages=") for t in boot_line)
+    found = compare(
+        facts,
+        "hugepages",
+        "hugepages",
+        "pool",
+        wanted=_describe(size, wanted["count"], wanted["nodes"]),
+        configured=recorded and _describe(recorded["size_kb"], recorded["count"], recorded["nodes"]),
+        live=_describe(size, total, nodes) if memory["pools"] else None,
+        faults=[fault for fault in disk.faults if ".mount" not in fault],
+        rival=", ".join(memory["rivals"] or ["the boot line"] * (booted_for_it and not disk.managed)),
+    )
+    if found["status"] != "drift" or found["configured"] != found["wanted"]:
+        return found
+    short = facts["record"]["concerns"]["hugepages"]["data"].get("short")
+    granted = sum(min(nodes.get(node, 0), count) for node, count in wanted["nodes"].items()) if nodes else total
+    if short and short[:2] == [facts["kernel"]["boot_id"], granted]:
+        if set(plan["kernel_args"]) <= set(boot_line) and booted_for_it:
+            reason = f"the kernel grants only {granted}, even at boot"
+            found.update(status="blocked", reason=reason, fix="lower hosttune_hugepages, or choose a smaller size")
+        else:
+            reason = f"the running kernel could grant only {granted}"
+            found.update(status="pending", waits="reboot", reason=reason, fix="reboot, or set hosttune_reboot=true")
+    elif plan["busy"] and granted >= wanted["count"]:
+        reason = f"the pool is not made smaller while {plan['busy'][0]}"
+        found.update(status="pending", waits="job", reason=reason, fix="end the job, or set hosttune_disrupt=true")
+    return found
+
+
+def _mount(facts: Json, plan: Json, wanted: Json) -> Json:
+    memory, disk, path = facts["memory"], on_disk(facts, "hugepages"), wanted["mount"]
+    mounted = next((mount for mount in reversed(memory["mounts"] or []) if mount["path"] == path), None)
+    size_kb = mounted and (mounted["size_kb"] or memory["default_page_kb"] or wanted["size_kb"])
+    live = f"{size_text(size_kb)} pages" if size_kb else None if memory["mounts"] is None else "not mounted"
+    found = compare(
+        facts,
+        "hugepages",
+        "hugepages",
+        path,
+        wanted=f"{size_text(wanted['size_kb'])} pages",
+        configured=f"{size_text(disk.wanted['pool']['size_kb'])} pages" if disk.wanted else None,
+        live=live,
+        faults=[fault for fault in disk.faults if ".mount" in fault],
+        rival="/etc/fstab" * any(line["path"] == path for line in memory["fstab"]),
+    )
+    if found["status"] == "drift" and found["configured"] == found["wanted"]:
+        stuck = facts["record"]["concerns"]["hugepages"]["data"].get("mount_busy", "") == facts["kernel"]["boot_id"]
+        lacking = memory["pools"] and wanted["size_kb"] not in [pool["size_kb"] for pool in memory["pools"]]
+        if lacking or (mounted and (stuck or plan["busy"])):
+            reason = "the running kernel lacks this size" if lacking else "the old mount is in use"
+            found.update(status="pending", waits="reboot", reason=reason, fix="reboot, or set hosttune_reboot=true")
+    return found
+
+
+def _files(facts: Json) -> Json:
+    stale = facts["memory"]["stale_files"]
+    if stale is None:
+        return result("hugepage-files", "host", "unknown", "not every process could be seen", AS_ROOT + " on the host")
+    if not stale:
+        return result("hugepage-files", "host", "ok", wanted=0, live=0)
+    held = memory_text(sum(file["kb"] for file in stale))
+    reason = f"files such as {stale[0]['path']} hold {held} for no process"
+    return result("hugepage-files", "host", "advice", reason, "sudo hosttune free-hugepages", wanted=0, live=len(stale))
+
+
+def check(facts: Json, plan: Json) -> Iterator[Json]:
+    """Judge the pool and the mount apart."""
+    other = unmanaged(facts, plan, "hugepages", "hugepages", "pool")
+    if other:
+        yield other
+    else:
+        wanted = plan["concerns"]["hugepages"]["wanted"]["pool"]
+        yield _pool(facts, plan, wanted)
+        yield _mount(facts, plan, wanted)
+    yield _files(facts)

@@ -1,0 +1,104 @@
+"""What may still disturb the isolated CPUs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from .. import cpulist
+from ..common import Json
+from .result import compare, on_disk, result, unmanaged
+
+CHECKS = {
+    "irq": "interrupts on the isolated CPUs, and irqbalance",
+    "workqueue": "the CPUs of unbound kernel workqueues",
+    "systemd-affinity": "the CPUs of systemd and its services",
+    "idle": "the optional limit on idle states",
+    "rt-throttling": "the optional end to real-time throttling",
+    "managers": "TuneD, kubelet or Slurm working against the isolation",
+}
+_SETTINGS = {
+    "irq": "irq_affinity",
+    "workqueue": "workqueue_affinity",
+    "systemd-affinity": "systemd_affinity",
+    "idle": "idle_latency",
+    "rt-throttling": "rt_throttling",
+}
+_TUNERS = {"tuned.service": "TuneD", "tlp.service": "TLP", "auto-cpufreq.service": "auto-cpufreq"}
+
+
+def _shown(setting: Any) -> str | None:
+    return setting.get("housekeeping") or setting["value"] if isinstance(setting, dict) else setting
+
+
+def _online(facts: Json, cpus: str | None) -> str | None:
+    online = set(cpulist.read(facts["cpus"]["online"]))
+    return None if cpus is None else cpulist.render(set(cpulist.read(cpus)) & online)
+
+
+def _strays(facts: Json, wanted: Json) -> set[str]:
+    isolated = set(cpulist.read(wanted["isolated"]))
+    return {irq for cpus, irqs in facts["noise"]["irqs"].items() if isolated & set(cpulist.read(cpus)) for irq in irqs}
+
+
+def _live(facts: Json, name: str, wanted: Any) -> str | None:
+    noise = facts["noise"]
+    if name == "irq":
+        strays = sorted(_strays(facts, wanted) - set(noise["fixed_irqs"]), key=int)
+        default = _online(facts, noise["irq_default"])
+        return f"IRQ {', '.join(strays[:4])} on isolated CPUs" if strays and default == _shown(wanted) else default
+    if name == "idle":
+        isolated = set(cpulist.read(wanted["isolated"]))
+        return ", ".join(value for value, cpus in noise["idle"].items() if isolated & set(cpulist.read(cpus))) or None
+    if name == "rt-throttling":
+        return noise["rt_runtime"] and ("off" if noise["rt_runtime"] == "-1" else "on")
+    return _online(facts, noise["workqueue" if name == "workqueue" else "systemd"])
+
+
+def _owner(fault: str, managed: list[str]) -> str:
+    """The one check that tells of a broken file; the unit and its script serve several."""
+    own = "systemd-affinity" if "system.conf.d" in fault else "irq"
+    return own if own in managed else managed[0]
+
+
+def _managers(facts: Json, plan: Json) -> Iterator[Json]:
+    isolated = set(cpulist.read(plan["isolated_cpus"]))
+    for unit, name in _TUNERS.items():
+        if unit in facts["services"]["enabled"]:
+            reason = f"{name} sets governors and affinities too, and the later one wins"
+            yield result("managers", unit, "advice", reason, f"systemctl disable --now {unit}, or use keep for these")
+    keys = {"kubelet": "reservedSystemCPUs in the kubelet's configuration", "slurm": "the node's CpuSpecList"}
+    for name, reserved in facts["noise"]["schedulers"].items():
+        # Slurm numbers CPUs its own way, so only the count can be compared.
+        spared = cpulist.read(reserved)
+        if (len(spared) < len(isolated)) if name == "slurm" else (isolated - set(spared)):
+            reason = f"{name} would hand the isolated CPUs {plan['isolated_cpus']} to ordinary jobs"
+            yield result("managers", name, "advice", reason, f"add them to {keys[name]}")
+
+
+def check(facts: Json, plan: Json) -> Iterator[Json]:
+    """Judge each setting, then look for rivals."""
+    disk, section = on_disk(facts, "noise"), plan["concerns"]["noise"]
+    others = {name: unmanaged(facts, plan, "noise", name, setting) for name, setting in _SETTINGS.items()}
+    managed = [name for name, other in others.items() if other is None]
+    yield from filter(None, others.values())
+    by_boot_line = "the boot line" * bool(facts["cpus"]["isolated"] and not disk.managed)
+    for name in managed:
+        wanted = section["wanted"][_SETTINGS[name]]
+        yield compare(
+            facts,
+            "noise",
+            name,
+            "host",
+            wanted=_shown(wanted),
+            configured=_shown(disk.wanted.get(_SETTINGS[name])),
+            live=_live(facts, name, wanted),
+            faults=[fault for fault in disk.faults if _owner(fault, managed) == name],
+            rival=", ".join(facts["services"]["setters"]["irq"] if name == "irq" else ()) or by_boot_line,
+        )
+    if "irq" in managed:
+        fixed = sorted(_strays(facts, section["wanted"]["irq_affinity"]) & set(facts["noise"]["fixed_irqs"]), key=int)
+        if fixed:
+            reason = "the kernel manages these itself; a queue's interrupt fires there only for I/O from that CPU"
+            yield result("irq", "fixed", "ok", reason, live=f"IRQ {', '.join(fixed[:8])}")
+    yield from list(_managers(facts, plan)) or [result("managers", "host", "ok", live="none in the way")]

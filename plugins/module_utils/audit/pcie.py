@@ -1,0 +1,118 @@
+"""Each NIC's read request and payload sizes, links, and what Secure Boot forbids."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .. import pcie_config
+from ..common import Json
+from .result import AS_ROOT, RUN_SITE, compare, merged, on_disk, result, unmanaged
+
+CHECKS = {
+    "mrrs": "PCIe Max Read Request Size of each chosen NIC",
+    "mps": "PCIe Max Payload Size, against the most that the path allows",
+    "pcie-link": "PCIe link width and speed of each GPU and NIC",
+    "secure-boot": "Secure Boot and kernel lockdown",
+}
+
+_SHORT = "PCI configuration space could not be read in full, which takes root"
+
+
+def _locked(facts: Json) -> bool:
+    return facts["lockdown"] not in (None, "none")
+
+
+def _no_nic(facts: Json, check: str) -> Json:
+    if not facts["pci_readable"]:
+        return result(check, "nics", "unknown", "the PCI bus could not be read", "check the host itself")
+    if facts["nic_hotplug"] or facts["platform"] == "dgx_spark":
+        return result(check, "nics", "skipped", "the ConnectX is off the bus, as it is without a cable")
+    return result(check, "nics", "skipped", "no ConnectX or BlueField is present")
+
+
+def _mrrs(facts: Json, plan: Json) -> list[Json]:
+    skipped = unmanaged(facts, plan, "pcie", "mrrs", "mrrs")
+    if skipped:
+        return [skipped]
+    wanted, disk = plan["concerns"]["pcie"]["wanted"], on_disk(facts, "pcie")
+    size = wanted["mrrs"]
+    if disk.faults:
+        return [result("mrrs", "nics", "drift", "; ".join(disk.faults), RUN_SITE, wanted=size, concern="pcie")]
+    each, shared = [], []
+    for nic in facts["nics"]:
+        address = nic["address"]
+        if address not in wanted.get("nics", [address]):
+            continue
+        configured = disk.wanted.get("mrrs") if address in disk.wanted.get("nics", [address]) else None
+        rival = ", ".join(facts["services"]["setters"]["mrrs"])
+        found = compare(
+            facts,
+            "pcie",
+            "mrrs",
+            address,
+            wanted=size,
+            configured=configured,
+            live=nic["mrrs"],
+            rival=rival,
+            unread=_SHORT,
+        )
+        if _locked(facts) and nic["mrrs"] not in (None, size):
+            found.update(status="blocked", reason=pcie_config.LOCKED.format(facts["lockdown"]), fix=pcie_config.UNLOCK)
+        (shared if found["status"] in ("blocked", "unknown") else each).append(found)
+    return each + merged(shared) or [_no_nic(facts, "mrrs")]
+
+
+def _mps(facts: Json, address: str) -> Json:
+    device = facts["pci"][address]
+    limits = {hop: facts["pci"][hop]["mps_max"] for hop in (address, *device["bridges"])}
+    if device["mps"] is None or None in limits.values():
+        return result("mps", address, "unknown", _SHORT, AS_ROOT)
+    narrowest = min(limits, key=lambda hop: limits[hop])
+    values = {"wanted": limits[narrowest], "live": device["mps"]}
+    if device["mps"] >= limits[narrowest]:
+        return result("mps", address, "ok", "" if narrowest == address else f"{narrowest} allows no more", **values)
+    fix = "raise Max Payload Size in the firmware setup, or try pci=pcie_bus_perf in hosttune_kernel_args"
+    return result("mps", address, "advice", "every device on the path allows more", fix, **values)
+
+
+def _link(facts: Json, address: str, integrated: bool) -> Json:
+    if integrated:
+        return result("pcie-link", address, "skipped", "an integrated GPU does not use its PCIe link for data")
+    device = facts["pci"][address]
+    link = device["link"]
+    if None in link.values():
+        return result("pcie-link", address, "unknown", "the kernel does not show this link", "look at lspci -vv")
+    slot = facts["pci"][device["bridges"][-1]]["link"]["max_speed"] if device["bridges"] else None
+    # A GPU slows its link when it is idle, so it is judged by what its slot can do.
+    speed = min(slot or link["max_speed"], link["max_speed"]) if device["kind"] == "gpu" else link["speed"]
+    values = {
+        "wanted": f"{link['max_speed']:g} GT/s x{link['max_width']}",
+        "live": f"{link['speed']:g} GT/s x{link['width']}",
+    }
+    if link["width"] >= link["max_width"] and speed >= link["max_speed"]:
+        reason = "a GPU slows its link when it is idle" if link["speed"] < speed else ""
+        return result("pcie-link", address, "ok", reason, **values)
+    fix = "reseat the card, move it to a wider or faster slot, or check the slot's bifurcation in the firmware setup"
+    return result("pcie-link", address, "advice", "the link runs below what the card can do", fix, **values)
+
+
+def _secure_boot(facts: Json) -> Json:
+    """What lockdown costs is told by the check that it blocks."""
+    if facts["lockdown"] is None and facts["secure_boot"] is None:
+        return result("secure-boot", "host", "unknown", "the kernel shows neither state", "run mokutil --sb-state")
+    state = {True: "on", False: "off", None: "unknown"}[facts["secure_boot"]]
+    reason = "lockdown forbids changing MRRS" if _locked(facts) else ""
+    return result("secure-boot", "host", "ok", reason, live=f"{state}, lockdown {facts['lockdown'] or 'none'}")
+
+
+def check(facts: Json, plan: Json) -> Iterator[Json]:
+    """Judge the chosen NICs, and every GPU's link."""
+    nics = [nic["address"] for nic in facts["nics"] if nic["address"] in plan["nics"]]
+    yield from _mrrs(facts, plan)
+    yield from merged(_mps(facts, address) for address in nics) or [_no_nic(facts, "mps")]
+    links = [_link(facts, address, False) for address in nics]
+    links += [
+        _link(facts, gpu["address"], gpu["integrated"]) for gpu in facts["gpus"] if gpu["address"] in facts["pci"]
+    ]
+    yield from merged(links) or [_no_nic(facts, "pcie-link")]
+    yield _secure_boot(facts)

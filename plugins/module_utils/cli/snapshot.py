@@ -1,0 +1,40 @@
+"""`hosttune snapshot`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from ..common import HosttuneError
+from .context import Context, add_source_options
+
+NAME = "snapshot"
+HELP = "pack what the facts are read from, without serial numbers or secrets, for a bug report"
+EXAMPLES = ("sudo hosttune snapshot spark1.tar.gz", "hosttune check --root spark1.tar.gz")
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    """Add the command's options."""
+    parser.add_argument(
+        "file", nargs="?", default="hosttune-snapshot.tar.gz", help="a new file (default: %(default)s), or - for stdout"
+    )
+    add_source_options(parser, variables=False, as_json=False)
+
+
+def run(context: Context) -> int:
+    """Read the facts through a recorder, and write what it saw."""
+    from ..recorder import Recorder
+
+    recorder = Recorder(context.host)
+    facts = context.gather(recorder)
+    path = context.args.file
+    if path == "-":
+        recorder.pack(sys.stdout.buffer)
+        return 0
+    try:
+        with open(path, "xb") as stream:
+            count = recorder.pack(stream)
+    except OSError as error:
+        raise HosttuneError(f"{path}: {error.strerror}; name a new file in a folder that you can write") from None
+    print(f"wrote {path} ({count} files)" + ("" if facts["privileged"] else "; with sudo it would hold more"))
+    return 0

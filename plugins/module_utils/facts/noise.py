@@ -1,0 +1,79 @@
+"""What runs on which CPUs: interrupts, kernel workers, systemd, and the managers that hand CPUs out."""
+
+from __future__ import annotations
+
+import re
+
+from .. import cpulist
+from ..common import Json
+from ..host import Host
+from .cpus import CPU
+
+DEFAULT_IRQ = "/proc/irq/default_smp_affinity"
+WORKQUEUE = "/sys/devices/virtual/workqueue/cpumask"
+RT_RUNTIME = "/proc/sys/kernel/sched_rt_runtime_us"
+# Written by the noise unit: interrupts that the kernel would not move.
+FIXED_IRQS = "/run/hosttune-fixed-irqs"
+
+
+def idle_file(cpu: int) -> str:
+    """The longest wake-up that a CPU's idle states may take: 0 is any, and n/a is none at all."""
+    return f"{CPU}/cpu{cpu}/power/pm_qos_resume_latency_us"
+
+
+def irq_files(host: Host) -> dict[str, str]:
+    """The affinity file of each interrupt that has a handler."""
+    used = re.findall(r"^\s*([0-9]+):", host.text("/proc/interrupts") or "", re.MULTILINE)
+    return {irq: f"/proc/irq/{irq}/smp_affinity_list" for irq in used}
+
+
+def systemd_cpus(host: Host) -> str | None:
+    """Where process 1, and so whatever it starts, may run."""
+    allowed = re.search(r"^Cpus_allowed_list:\s*(\S+)", host.text("/proc/1/status") or "", re.MULTILINE)
+    return allowed[1] if allowed else None
+
+
+def _irqs(host: Host) -> Json:
+    """Interrupts by their affinity."""
+    found: dict[str, list[str]] = {}
+    for irq, path in irq_files(host).items():
+        found.setdefault(host.text(path) or "", []).append(irq)
+    return found
+
+
+def _reserved(host: Host, facts: Json) -> Json:
+    """For each scheduler that is enabled, the CPUs that it is told to leave alone."""
+    enabled = facts["services"]["enabled"]
+    found = {}
+    if "kubelet.service" in enabled:
+        config = host.text("/var/lib/kubelet/config.yaml") or ""
+        match = re.search(r"^reservedSystemCPUs:\s*['\"]?([0-9,-]+)", config, re.MULTILINE)
+        found["kubelet"] = match[1] if match else ""
+    if "slurmd.service" in enabled:
+        config = host.text("/etc/slurm/slurm.conf") or host.text("/run/slurm/conf/slurm.conf") or ""
+        found["slurm"] = ",".join(re.findall(r"^[^#\n]*\bCpuSpecList=([0-9,-]+)", config, re.MULTILINE | re.I))
+    return found
+
+
+def _mask(host: Host, path: str) -> str | None:
+    text = host.text(path)
+    return None if text is None else cpulist.render(cpulist.from_mask(text))
+
+
+def read(host: Host, facts: Json) -> Json:
+    """CPU sets are in list notation."""
+    idle: dict[str, list[int]] = {}
+    for cpu in facts["cpus"]["list"]:
+        idle.setdefault(host.text(idle_file(cpu["id"])) or "", []).append(cpu["id"])
+    return {
+        "noise": {
+            "irq_default": _mask(host, DEFAULT_IRQ),
+            "irqs": host.answer("irqs", lambda: _irqs(host)),
+            "fixed_irqs": (host.text(FIXED_IRQS) or "").split(),
+            "workqueue": _mask(host, WORKQUEUE),
+            "systemd": host.answer("systemd affinity", lambda: systemd_cpus(host)),
+            "idle": {value: cpulist.render(cpus) for value, cpus in idle.items() if value},
+            "rt_runtime": host.text(RT_RUNTIME),
+            "schedulers": host.answer("schedulers", lambda: _reserved(host, facts)),
+        }
+    }

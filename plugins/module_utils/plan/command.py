@@ -1,0 +1,38 @@
+"""The command on the host, the inputs that it checks against, and the timer for metrics."""
+
+from __future__ import annotations
+
+from .. import values
+from ..common import KEEP, NONE
+from .draft import PREFIX, Draft, Variable
+
+_ROLES = ("command",)
+VARIABLES = (
+    Variable(
+        "metrics_file",
+        values.text(
+            r"/[A-Za-z0-9_./@+-]{1,400}\.prom", "write an absolute path of plain characters that ends in .prom"
+        ),
+        None,
+        "Have a timer write the audit to this file, in node_exporter's textfile folder.",
+        _ROLES,
+    ),
+    Variable("metrics_interval", values.integer(10, 86400), 300, "Seconds between two such audits.", _ROLES, False),
+)
+
+# Variables that steer one run, and say nothing of what the host should be.
+_OF_THE_RUN = ("take_over", "disrupt", "root", "fail_on_drift", "report", "link_test", "reboot", "retune", "measure")
+
+
+def plan(draft: Draft) -> None:
+    """The inputs are recorded as they were typed."""
+    of_the_run = tuple(PREFIX + name for name in _OF_THE_RUN)
+    inputs = {key: value for key, value in draft.typed.items() if value is not None and not key.startswith(of_the_run)}
+    file = draft.get("metrics_file")
+    metrics = file if file in (KEEP, NONE, None) else {"file": file, "interval": draft.get("metrics_interval")}
+    section = draft.concern("command", {"inputs": inputs, "kernel": draft.plan.get("kernel"), "metrics": metrics})
+    nics = draft.facts["nics"]
+    section["options"] = {
+        "interfaces": {nic["interface"]: nic["address"] for nic in nics if nic["interface"]},
+        "nic_nodes": {nic["address"]: nic["numa_node"] for nic in nics},
+    }

@@ -1,0 +1,88 @@
+"""Persistence mode, the clock lock and nvidia_peermem."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import values
+from ..common import KEEP, NONE, Json
+from .draft import Draft, Variable
+
+
+def _clock(value: Any) -> int | str:
+    word = str(values.clean(value)).lower().removesuffix("mhz").strip()
+    try:
+        return word if word == "max" else int(values.integer(100, 10000)(word))
+    except ValueError:
+        raise ValueError("write the SM clock in MHz, such as 2100, or max") from None
+
+
+def _auto_or_boolean(value: Any) -> bool | str:
+    return "auto" if str(values.clean(value)).lower() == "auto" else values.boolean(value)
+
+
+_ROLES = ("gpu",)
+VARIABLES = (
+    Variable("gpu_persistence", values.boolean, True, "Keep the driver loaded between jobs.", _ROLES),
+    Variable(
+        "gpu_clocks", _clock, None, "Lock the SM clock at this many MHz, or at max. Costs heat and power.", _ROLES
+    ),
+    Variable(
+        "peermem",
+        _auto_or_boolean,
+        "auto",
+        "Load nvidia_peermem. auto does so only for a discrete GPU without dma-buf, and only where it can load.",
+        _ROLES,
+    ),
+)
+
+
+def above_lock(gpu: Json, lock: Any) -> bool:
+    """A clock above the lock, beyond the driver's rounding to a step, is the one sure sign that the lock is gone."""
+    return isinstance(lock, int) and ((gpu["nvml"] or {}).get("sm_mhz") or 0) > lock + 30
+
+
+def _peermem(draft: Draft, discrete: list[Json]) -> tuple[Any, str]:
+    asked, module = draft.get("peermem"), draft.facts["nvidia"]["peermem"]
+    if asked is True and not discrete:
+        draft.refuse("peermem", asked, "it loads only for a discrete GPU; unset it and use host_pinned memory")
+    if asked != "auto":
+        return asked or NONE, draft.source("peermem")
+    if not discrete:
+        return NONE, "there is no discrete GPU"
+    if not draft.facts["nics"] or not all(gpu["cuda"] for gpu in discrete):
+        return (True if "peermem" in draft.recorded("gpu") else NONE), "whether it is needed is not known now"
+    if all(gpu["cuda"]["dma_buf"] for gpu in discrete):
+        return NONE, "dma-buf serves instead"
+    if module and module["installed"] and module["hook"]:
+        return True, "a discrete GPU lacks dma-buf"
+    return NONE, "it is needed, but cannot load here"
+
+
+def plan(draft: Draft) -> None:
+    """Without a driver nothing new is wanted, and nothing is taken away."""
+    gpus = [gpu for gpu in draft.facts["gpus"] if gpu["address"]]
+    clocks = draft.get("gpu_clocks")
+    limit = min((gpu["nvml"]["sm_max_mhz"] for gpu in gpus if gpu["nvml"] and gpu["nvml"]["sm_max_mhz"]), default=None)
+    if isinstance(clocks, int) and limit and clocks > limit:
+        draft.refuse("gpu_clocks", clocks, f"the GPU goes up to {limit} MHz; ask for no more, or for max")
+    peermem, peermem_why = _peermem(draft, [gpu for gpu in gpus if not gpu["integrated"]])
+    settings = {
+        "gpu_persistence": draft.get("gpu_persistence") or NONE,
+        "gpu_clocks": clocks or NONE,
+        "peermem": peermem,
+    }
+    reasons = {name: draft.source(name) for name in settings} | {"peermem": peermem_why}
+    unsupported = gpus and all(gpu["nvml"] and gpu["nvml"]["persistence"] is None for gpu in gpus)
+    if unsupported and settings["gpu_persistence"] is True:
+        settings["gpu_persistence"], reasons["gpu_persistence"] = NONE, "the GPU has no persistence mode"
+    if not draft.facts["nvidia"]["loaded"] or not gpus:
+        for name in [name for name, value in settings.items() if value not in (KEEP, NONE)]:
+            settings[name] = draft.recorded("gpu").get(name, NONE)
+            reasons[name] = "no NVIDIA driver is loaded"
+            if draft.explicit(name):
+                draft.note(f"hosttune_{name} waits for an NVIDIA driver")
+    for name, value in settings.items():
+        draft.state(name, value, reasons[name])
+    section = draft.concern("gpu", settings)
+    section["options"] = {"relock": any(above_lock(gpu, section["wanted"].get("gpu_clocks")) for gpu in gpus)}

@@ -1,0 +1,95 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: apply
+short_description: Make one concern of the plan so
+version_added: 1.0.0
+author: The hosttune maintainers (@hosttune)
+description:
+  - Every write of the collection's roles goes through this module.
+  - It takes the host's lease, records each original, writes, reads back, and supports check mode and diffs.
+  - Files that the concern owned and that are no longer listed are given back.
+options:
+  concern:
+    description: The concern, which is also the name of its role. Required.
+    type: str
+  files:
+    description:
+      - The files to own. Each has a C(path), and a C(template) of the role or C(program) for the command itself.
+      - C(mode) defaults to 0644. With C(setting), the file is owned only while the plan wants that setting.
+    type: list
+    elements: dict
+  units:
+    description: The units among the files that are to be enabled.
+    type: list
+    elements: str
+  state:
+    description: C(absent) gives the whole concern back, whatever the plan wants.
+    type: str
+    choices: [planned, absent]
+    default: planned
+  request:
+    description: The rendered files and the plan's part, as JSON. Filled in by the action plugin.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Give the governor back
+  hosttune.gpu.apply:
+    concern: governor
+    state: absent
+"""
+
+RETURN = r"""
+changes:
+  description: What was changed.
+  type: list
+  returned: success
+notes:
+  description: What could not be done at once.
+  type: list
+  returned: success
+"""
+
+import json
+import os
+import signal
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.apply.engine import apply
+from ..module_utils.apply.lease import Leased
+from ..module_utils.apply.system import System
+from ..module_utils.common import HosttuneError
+from ..module_utils.host import Host
+
+
+def main() -> None:
+    module = AnsibleModule(
+        {
+            "concern": {"type": "str"},
+            "files": {"type": "list", "elements": "dict"},
+            "units": {"type": "list", "elements": "str"},
+            "state": {"type": "str", "choices": ["planned", "absent"], "default": "planned"},
+            "request": {"type": "str", "no_log": True},
+        },
+        supports_check_mode=True,
+    )
+    if os.geteuid() != 0:
+        module.fail_json(msg="Tuning a host takes root: set `become: true` on the play.")
+    # A run that is killed takes its SSH session along; the step in hand is finished all the same.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        result = apply(System(Host()), json.loads(module.params["request"]), module.check_mode)
+    except Leased as error:
+        module.fail_json(msg=str(error), lease=error.holder)
+    except HosttuneError as error:
+        module.fail_json(msg=str(error))
+    module.exit_json(**result)
+
+
+if __name__ == "__main__":
+    main()

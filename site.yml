@@ -1,0 +1,3 @@
+---
+- name: Tune the hosts
+  ansible.builtin.import_playbook: playbooks/site.yml
