@@ -81,7 +81,9 @@ class Noise(Driver):
             self._move_systemd(tx.originals("systemd_affinity")["1"])
             tx.forget("systemd_affinity", "1")
         wrong = self._wrong()
-        if wrong and all([tx.change(f"{setting}: {len(paths)} live values") for setting, paths in wrong.items()]):
+        for setting, paths in wrong.items():
+            tx.change(f"{setting}: {len(paths)} live values")
+        if wrong and not tx.check:
             said = self.start(UNIT)
             wrong = self._wrong()
             if wrong:

@@ -52,7 +52,9 @@ class Pcie(Driver):
             cause = f"MRRS {tx.wanted['mrrs']} is blocked: {pcie_config.LOCKED.format(lockdown[1])}"
             tx.result["blocked"] = f"{cause}. To mend it, {pcie_config.UNLOCK}."
             return
-        if all([tx.change(f"MRRS of {address}", self._mrrs(address), tx.wanted["mrrs"]) for address in wrong]):
+        for address in wrong:
+            tx.change(f"MRRS of {address}", self._mrrs(address), tx.wanted["mrrs"])
+        if not tx.check:
             said = self.start("hosttune-pcie.service")
             wrong = [address for address in wrong if self._mrrs(address) not in (None, tx.wanted["mrrs"])]
             if wrong:
