@@ -68,7 +68,11 @@ def _result(entry: Json) -> Json:
 def _host(host: Json, results: _Pool, pictures: _Pool) -> Json:
     if "error" in host:
         error = "\n".join(map(printable, str(host["error"]).splitlines()))
-        return {"name": shown(host["name"]), "state": "unreachable" if host["unreachable"] else "failed", "error": error}
+        return {
+            "name": shown(host["name"]),
+            "state": "unreachable" if host["unreachable"] else "failed",
+            "error": error,
+        }
     return {
         **{key: shown(host[key]) for key in ("name", "host", "profile", "kernel", "cost")},
         "results": [results.place(entry) for entry in host["results"]],

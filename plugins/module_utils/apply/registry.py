@@ -43,6 +43,10 @@ def driver_for(concern: str) -> type[Driver]:
         from .gpu import Gpu
 
         return Gpu
+    if concern == "app_env":
+        from .app_env import AppEnv
+
+        return AppEnv
     if concern == "command":
         from .command import Command
 

@@ -36,7 +36,9 @@ def _refuse_mixed_output(args: argparse.Namespace, names: set[str]) -> None:
         raise HosttuneError(f"{' and '.join(printed)} would be printed into each other: give {printed[0]} a FILE")
     for option, path in files.items():
         if path in names:
-            raise HosttuneError(f"{option} {path}: that is a check, not a file; put it before {option}, or say ./{path}")
+            raise HosttuneError(
+                f"{option} {path}: that is a check, not a file; put it before {option}, or say ./{path}"
+            )
         if path == "":
             raise HosttuneError(f"{option} '': the file's name is empty; give one, or leave it out to print")
 

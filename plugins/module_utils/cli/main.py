@@ -9,7 +9,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..common import VERSION, HosttuneError
-from . import app_config, boot, check, completion, env, facts, free_hugepages, init, measure, plan, run, snapshot
+from . import (
+    app_config,
+    boot,
+    check,
+    completion,
+    env,
+    facts,
+    free_hugepages,
+    init,
+    labels,
+    measure,
+    plan,
+    run,
+    snapshot,
+)
 from .context import Context, Installation
 
 # Each has NAME, HELP, EXAMPLES, add_options(parser) and run(context), which returns the exit status.
@@ -22,6 +36,7 @@ COMMANDS: tuple[Any, ...] = (
     free_hugepages,
     app_config,
     env,
+    labels,
     run,
     measure,
     init,

@@ -41,7 +41,14 @@ def _device(facts: Json, address: str | None, kind: str, model: str, detail: str
         return {"kind": kind, "model": model, "address": None, "detail": detail, "node": None, "path": []}
     path = [device["root"] or "pci", *device["bridges"]]
     detail = detail if detail == "integrated" else ", ".join(filter(None, (detail, link_text(device["link"]))))
-    return {"kind": kind, "model": model, "address": address, "detail": detail, "node": device["numa_node"], "path": path}
+    return {
+        "kind": kind,
+        "model": model,
+        "address": address,
+        "detail": detail,
+        "node": device["numa_node"],
+        "path": path,
+    }
 
 
 def describe(facts: Json, plan: Json) -> Json:

@@ -124,7 +124,9 @@ class _Drawing:
         x = 2 * _PAD
         for kind, name in _LEGEND.items():
             if kind in self.used:
-                self.shapes.append(f'<g class="{kind}"><rect x="{x}" y="{self.y:g}" width="14" height="14" rx="3"/></g>')
+                self.shapes.append(
+                    f'<g class="{kind}"><rect x="{x}" y="{self.y:g}" width="14" height="14" rx="3"/></g>'
+                )
                 self.shapes.append(_text(x + 20, self.y + 11, name, ' class="note"'))
                 x += 44 + 7 * len(name)
         self.y += 14 + _PAD

@@ -1,0 +1,32 @@
+"""Measure the cores that the plan isolates, and keep the result on the host."""
+
+from __future__ import annotations
+
+import json
+
+from ..module_utils.common import Json
+from ..module_utils.measure import choice
+from ..module_utils.output import measure_table
+from ..module_utils.output.text import Screen
+from ..module_utils.plan.draft import Refusal
+from ..plugin_utils.action import HosttuneAction
+from ..plugin_utils.target import Target
+
+
+class ActionModule(HosttuneAction):
+    def perform(self, target: Target, args: Json) -> Json:
+        if target.option("root"):
+            raise Refusal([f"hosttune_root={target.option('root')!r}: a snapshot cannot be measured; unset it"])
+        facts = target.facts()
+        plan = target.plan(facts)
+        label = choice.label(facts, plan, target.option("measure_label"))
+        request = {name: target.option("measure_" + name) for name in ("seconds", "load", "busy", "tool")}
+        request.update(label=label, cpus=choice.cpus(facts, plan))
+        if target.check_mode:
+            return {"changed": True, **self.show([f"would measure for {request['seconds']} s and save it as {label}"])}
+        measurement = json.loads(target.module("measure", {"request": json.dumps(request)})["json"])
+        lines = [f"Saved as {label}.", *measure_table.render(measurement, Screen())]
+        both = {**facts["measurements"], label: measurement}
+        if len(both) > 1:
+            lines += ["", *measure_table.compare(both["before"], both["after"], Screen())]
+        return {"changed": True, **self.show(lines)}

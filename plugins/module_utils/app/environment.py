@@ -1,0 +1,31 @@
+"""The environment that `hosttune env` prints and `hosttune run` hands on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..common import Json
+from . import nccl, ucx
+
+
+class Environment(NamedTuple):
+    """`cleared` are unset before `values` are set."""
+
+    cleared: tuple[str, ...]
+    values: dict[str, str]
+    notes: list[str]
+
+
+def build(facts: Json, plan: Json, gpu: Json | None, find_cluster: Callable[[], ucx.Cluster]) -> Environment:
+    """Without a rule table the user's own UCX variables are left alone. Without `gpu` any GPU may match a rule."""
+    values, notes = nccl.environment(facts, plan)
+    table = plan["concerns"]["app_env"]["wanted"].get("ucx")
+    if not table:
+        return Environment((), values, notes)
+    choice = ucx.choose(table, ucx.gpu_names(facts, gpu and [gpu]), find_cluster)
+    if choice.cluster.error:
+        notes.append(f"rules that name a cluster were passed over: {choice.cluster.error}; set hosttune_cluster")
+    if choice.rule is None:
+        notes.append("no rule of hosttune_ucx_rules matches, so UCX keeps its defaults")
+    return Environment(ucx.CLEARED, {**values, **choice.env}, notes)

@@ -1,0 +1,62 @@
+"""Become another program, on chosen CPUs and with nothing of this one left in it."""
+
+from __future__ import annotations
+
+import errno
+import os
+import signal
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+
+from .. import cpulist, syscalls
+from ..common import HosttuneError
+from ..output.text import warn
+
+_PREFERRED = 1  # MPOL_PREFERRED: a full node spills over instead of calling the OOM killer
+
+
+def first_environment() -> dict[str, str]:
+    """As this process was given it. Python adds LC_CTYPE to its own in the C locale."""
+    try:
+        with open("/proc/self/environ", "rb") as stream:
+            pairs = [os.fsdecode(entry).partition("=") for entry in stream.read().split(b"\0")]
+    except OSError:
+        return dict(os.environ)
+    return {key: value for key, equals, value in reversed(pairs) if key and equals}
+
+
+def pin(cpus: Iterable[int]) -> None:
+    """A cpuset, as Slurm and containers have, may allow fewer of them or none."""
+    asked = set(cpus)
+    try:
+        os.sched_setaffinity(0, asked)
+    except OSError as error:
+        raise HosttuneError(
+            f"CPU {cpulist.render(asked)} may not be used here ({error.strerror}); this process has "
+            f"{cpulist.render(os.sched_getaffinity(0))}: widen its cpuset, or choose with --cpus"
+        ) from None
+    if os.sched_getaffinity(0) != asked:
+        warn(f"this process's cpuset leaves only CPU {cpulist.render(os.sched_getaffinity(0))}")
+
+
+def prefer_node(node: int) -> None:
+    """Take memory from this node while it has any."""
+    words = node // 64 + 1
+    try:
+        syscalls.call("set_mempolicy", _PREFERRED, (1 << node).to_bytes(8 * words, "little"), 64 * words + 1)
+    except OSError as error:
+        warn(f"memory is not tied to NUMA node {node} ({error.strerror}); the kernel takes it from the CPU's node")
+
+
+def become(argv: Sequence[str], env: Mapping[str, str]) -> int:
+    """No process stays behind, so signals and the exit status are the program's own. Returns only on failure."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # Python ignores these two, and an ignored signal would stay ignored.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execvpe(argv[0], list(argv), env)
+    except OSError as error:
+        warn(f"{argv[0]}: {error.strerror}")
+        return 127 if error.errno == errno.ENOENT else 126

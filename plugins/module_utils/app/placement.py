@@ -1,0 +1,54 @@
+"""The GPU that a number means, and the cores and memory node nearest to it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .. import cpulist
+from ..common import HosttuneError, Json
+
+
+class Placement(NamedTuple):
+    """`cpus` has one thread of every core before any second thread."""
+
+    node: int
+    cpus: list[int]
+    isolated: bool
+    notes: list[str]
+
+
+def numbered_gpus(facts: Json) -> dict[int, Json]:
+    """By nvidia-smi's numbers, or in the order of the PCI bus where the driver does not give them all."""
+    gpus = facts["gpus"]
+    if all(gpu["index"] is not None for gpu in gpus):
+        return {gpu["index"]: gpu for gpu in sorted(gpus, key=lambda gpu: gpu["index"])}
+    return dict(enumerate(sorted(gpus, key=lambda gpu: (gpu["address"] is None, gpu["address"] or ""))))
+
+
+def find_gpu(facts: Json, number: int | None) -> tuple[int | None, Json | None]:
+    """That GPU with its number. Without a number it is the first discrete one, else the first, else none."""
+    gpus = numbered_gpus(facts)
+    if number is None:
+        number = min(gpus, key=lambda index: bool(gpus[index]["integrated"]), default=None)
+    elif number not in gpus:
+        known = ", ".join(f"{index} ({gpu['model'] or gpu['address']})" for index, gpu in gpus.items())
+        raise HosttuneError(f"--gpu {number}: there is no such GPU; " + (f"choose from {known}" if gpus else "omit it"))
+    return number, None if number is None else gpus[number]
+
+
+def place(facts: Json, isolated_cpus: str | None, gpu: Json | None) -> Placement:
+    """The isolated CPUs on the GPU's node or on the nearest that has any; without any, all CPUs of its node."""
+    online = facts["cpus"]["list"]
+    if not online:
+        raise HosttuneError("this host's CPUs could not be read: /sys/devices/system/cpu must be there")
+    chosen = set(cpulist.read(isolated_cpus))
+    isolated = [cpu for cpu in online if cpu["id"] in chosen]
+    pool = isolated or online
+    home = gpu["numa_node"] if gpu and gpu["numa_node"] is not None else pool[0]["node"]
+    distances = facts["numa_distances"].get(str(home), {})
+    node = min({cpu["node"] for cpu in pool}, key=lambda other: (other != home, distances.get(str(other), 0), other))
+    notes = []
+    if node != home:
+        notes.append(f"the GPU's NUMA node {home} has no {'isolated ' * bool(isolated)}CPU; node {node} is the nearest")
+    near = sorted((cpu for cpu in pool if cpu["node"] == node), key=lambda cpu: cpu["core"].index(cpu["id"]))
+    return Placement(node, [cpu["id"] for cpu in near], bool(isolated), notes)

@@ -1,0 +1,87 @@
+"""The functions on which an application sends and receives."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from .. import values
+from ..audit.topology import path
+from ..common import HosttuneError, Json
+from .nccl import addresses
+
+_PATHS = ("PIX", "PXB", "PHB", "NODE", "SYS")
+
+
+def _port(facts: Json, nic: Json | None, declared: Json) -> Json:
+    nic = nic or {"address": declared.get("pci"), "interface": declared.get("interface"), "port": None}
+    live = facts["interfaces"].get(nic["interface"], {})
+    return {
+        "name": declared.get("name"),
+        "interface": nic["interface"],
+        "pci": nic["address"],
+        "mac": live.get("mac"),
+        "address": declared.get("address") or next(iter(addresses(live)), None),
+        "mtu": live.get("mtu") or declared.get("mtu"),
+        "link": bool(live.get("carrier")),
+        "physical_port": nic["port"],
+        "rdma": next((device["name"] for device in facts["rdma"] if device["pci"] == nic["address"]), None),
+    }
+
+
+def _known(facts: Json, plan: Json) -> list[Json]:
+    """Every function, and the declared ports whose NIC is off the bus."""
+    declared = [port for port in plan["ports"] if port["state"] != "absent"]
+    found = []
+    for nic in facts["nics"]:
+        mine = [p for p in declared if p.get("pci") == nic["address"] or p.get("interface", "") == nic["interface"]]
+        declared = [port for port in declared if port not in mine]
+        found.append(_port(facts, nic, mine[0] if mine else {}))
+    return found + [_port(facts, None, port) for port in declared if port.get("pci") and not _live(facts, port)]
+
+
+def _live(facts: Json, port: Json) -> bool:
+    return port.get("interface") in facts["interfaces"]
+
+
+def _named(known: list[Json], option: str, asked: str) -> Json:
+    pci = None
+    with suppress(ValueError):
+        pci = values.pci_address(asked)
+    for port in known:
+        if asked in (port["name"], port["interface"]) or pci == port["pci"]:
+            return port
+    names = ", ".join(port["name"] or port["interface"] or port["pci"] for port in known)
+    raise HosttuneError(f"{option} {asked}: this is no ConnectX or BlueField port of this host; choose from {names}")
+
+
+def choose(facts: Json, plan: Json, gpu: Json | None, tx: str | None, rx: str | None) -> tuple[Json, Json]:
+    """The ports that are named; else those called tx and rx; else the best that are declared, cabled and near."""
+    known = _known(facts, plan)
+    usable = [port for port in known if port["interface"] not in facts["management"]["interfaces"]]
+    usable = [port for port in usable if port["name"] or port["pci"] in plan["nics"]] or usable
+    if not usable and not (known and tx and rx):
+        why = "plug in a cable, or declare the ports in hosttune_ports" if facts["nic_hotplug"] else "fit one"
+        why = "to use the management port all the same, name it with --tx and --rx" if known else why
+        raise HosttuneError(f"this host has no ConnectX or BlueField port for an application: {why}")
+
+    def best(role: str, other: Json | None) -> Json:
+        def worth(port: Json) -> tuple[object, ...]:
+            both = gpu is not None and gpu["address"] in facts["pci"] and port["pci"] in facts["pci"]
+            hops = path(facts, gpu["address"], port["pci"]) if gpu and both else None
+            name = (port["name"] or "").lower()
+            return (
+                not name.startswith(role),
+                port is other or name.startswith("rx" if role == "tx" else "tx"),
+                not name,
+                not port["link"],
+                _PATHS.index(hops) if hops in _PATHS else len(_PATHS),
+                # Two functions of one physical port loop inside the chip, and two of one slot share its lanes.
+                other is not None and port["physical_port"] == other["physical_port"],
+                other is not None and facts["platform"] == "dgx_spark" and port["pci"][:-1] == other["pci"][:-1],
+            )
+
+        return min(usable, key=worth)
+
+    receiver = _named(known, "--rx", rx) if rx else None
+    sender = _named(known, "--tx", tx) if tx else best("tx", receiver)
+    return sender, receiver or best("rx", sender)

@@ -1,0 +1,96 @@
+"""A commented inventory for one host, with the addresses that it has now."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from ..common import Json, size_text
+from ..output.text import printable
+from .nccl import addresses
+
+_GROUPS = {"dgx_spark": "spark-hosts", "igx_orin": "igx-hosts", "rtx_pro_6000": "rtx-hosts"}
+
+
+def _text(value: str) -> str:
+    """Ansible evaluates braces in an inventory's strings unless they are marked."""
+    return ("!unsafe " if "{" in value else "") + json.dumps(value)
+
+
+def _connection(facts: Json, local: bool) -> list[str]:
+    if local:
+        return ["ansible_connection: local"]
+    admin = [facts["interfaces"].get(name, {}) for name in facts["management"]["interfaces"]]
+    address = next((address.partition("/")[0] for port in admin for address in addresses(port)), None)
+    return [
+        f"ansible_host: {_text(address)}" if address else "# ansible_host: NAME_OR_ADDRESS",
+        "# ansible_user: NAME  # needs sudo; add -K to the command if sudo asks for a password",
+        "# ansible_connection: local  # to run the playbook on this host itself",
+    ]
+
+
+def _ports(facts: Json, plan: Json, profile: Json) -> list[str]:
+    """Functions with an address are declared with it, and the others are there to uncomment."""
+    names = {port.get("interface"): port["name"] for port in plan["ports"] if port["state"] != "absent"}
+    functions = [nic["interface"] for nic in facts["nics"] if nic["interface"]]
+    functions = [
+        name for name in functions or profile.get("interfaces", ()) if name not in facts["management"]["interfaces"]
+    ]
+    held = {name: next(iter(addresses(facts["interfaces"].get(name, {}))), None) for name in functions}
+    taken = " ".join(address for port in facts["interfaces"].values() for address in port["addresses"])
+    free = (f"192.168.{net}.1/24" for net in range(100, 255) if f"192.168.{net}." not in taken)
+    lines = []
+    for name in functions:
+        live = facts["interfaces"].get(name, {})
+        address = held[name] or next(free, "ADDRESS/PREFIX")
+        entry = f"  - {{name: {_text(names.get(name, name))}, interface: {_text(name)}, address: {_text(address)}, mtu: 9000}}"
+        remark = f"MTU {live['mtu']} now" if held[name] else "has a link" if live.get("carrier") else "no link"
+        lines.append(f"{'' if held[name] else '# '}{entry}  # {remark}")
+    if not lines:
+        return ["# No ConnectX or BlueField port was found, other than one that manages the host."]
+    return [
+        "# Only listed ports are configured, each with a static address. Peers share one subnet for each function.",
+        "hosttune_ports:" if any(held.values()) else "# hosttune_ports:",
+        *lines,
+    ]
+
+
+def _settings(plan: Json) -> list[str]:
+    pages = plan["hugepages"]
+    lines = [f"# The profile is {plan['profile']}: {printable(plan['reasons']['profile'])}."]
+    if not plan["recognised"]:
+        lines += ["# A run changes this host only once a profile is named.", "# hosttune_profile: generic"]
+    lines += [
+        f"# The price of these defaults: {plan['cost']['text']}.",
+        "# hosttune_workload: inference  # isolates no cores and reserves no pages",
+    ]
+    if plan["isolated_cpus"]:
+        lines.append(f'# hosttune_isolated_cpus: "{plan["isolated_cpus"]}"')
+    if pages["count"]:
+        lines += [f"# hosttune_hugepage_size: {size_text(pages['size_kb'])}", f"# hosttune_hugepages: {pages['count']}"]
+    if plan["clashes"]:
+        lines += [f"# {printable(clash['what'])} {printable(clash['problem'])}." for clash in plan["clashes"]]
+    return [
+        *lines,
+        "# hosttune_take_over: true  # set clashing files and profiles aside; a revert puts them back",
+        "# hosttune_reboot: true  # reboot when the boot line needs it",
+    ]
+
+
+def render(facts: Json, plan: Json, profile: Json, local: bool = False) -> str:
+    """YAML. Every setting but the ports is a comment, since the profile supplies it."""
+    group = _GROUPS.get(plan["profile"], "gpu-hosts")
+    # Ansible reads brackets and colons in a host's name as ranges and ports.
+    name = re.sub(r"[^A-Za-z0-9_.-]", "-", facts["hostname"] or "").strip("-.") or "host-1"
+    body = [*_connection(facts, local), "", *_ports(facts, plan, profile), "", *_settings(plan)]
+    lines = [
+        "---",
+        "# An inventory from `hosttune init`. See what a run would do, then run it:",
+        f"#   ansible-playbook -i THIS_FILE site.yml -l {group} --check --diff",
+        "# Outside a clone, the playbook is called hosttune.gpu.site.",
+        f"{group}:",
+        "  hosts:",
+        f"    {_text(name)}:",
+        *(f"      {line}".rstrip() for line in body),
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,70 @@
+"""The UCX file, whose content may hang on Slurm's answer, and the labels that a timer keeps fresh."""
+
+from __future__ import annotations
+
+from ..app import env_files, labels, ucx
+from ..common import HosttuneError, Json
+from ..facts import cluster
+from .driver import Driver
+
+
+class AppEnv(Driver):
+    """`data.ucx` records the rule that won, its variables, and the cluster's name if it was `asked` for."""
+
+    def _cluster(self) -> ucx.Cluster:
+        """While Slurm does not answer, its last answer stands."""
+        tx = self.tx
+        found = cluster.find(tx.host)
+        last = tx.data.get("ucx", {}).get("cluster")
+        if found.error:
+            outcome = (
+                f"the cluster is still taken to be {last}" if last else "rules that name a cluster were passed over"
+            )
+            tx.notes.append(f"{found.error}, so {outcome}; set hosttune_cluster to do without Slurm")
+        self._asked = True
+        return ucx.Cluster(last) if found.error else found
+
+    def _variables(self) -> dict[str, str]:
+        tx = self.tx
+        if self.manages("ucx"):
+            self._asked = False
+            choice = ucx.choose(tx.wanted["ucx"], tx.options["gpus"], self._cluster)
+            name = choice.cluster.name if self._asked else None
+            tx.data["ucx"] = {"rule": choice.rule, "env": choice.env, "asked": self._asked, "cluster": name}
+        env: dict[str, str] = tx.data["ucx"]["env"]
+        return env
+
+    def files(self, declared: list[Json]) -> list[Json]:
+        """The role gives the head of the UCX file, and the winning rule the rest."""
+        if self.releases("ucx"):
+            self.tx.data.pop("ucx", None)
+        for file in declared:
+            if file["path"] == ucx.FILE:
+                as_it_is = None if self.manages("ucx") else self.tx.host.read(ucx.FILE)
+                body = env_files.shell_and_systemd(ucx.CLEARED, self._variables())
+                file["data"] = as_it_is or file["data"] + body.encode()
+        return declared
+
+    def _labels_hold(self) -> bool:
+        found = labels.parse(self.tx.host.text(labels.FILE) or "")
+        return "state" in found and self.tx.options["labels"].items() <= found.items()
+
+    def after(self) -> None:
+        tx = self.tx
+        if self.releases("node_labels") and tx.data.get("labels"):
+            if tx.host.exists(labels.FILE) and tx.change(f"{labels.FILE} removed"):
+                tx.system.remove(labels.FILE)
+            del tx.data["labels"]
+        if not self.manages("node_labels"):
+            return
+        tx.data["labels"] = True
+        tx.make_folder(labels.FOLDER)
+        if not self._labels_hold() and tx.change(labels.FILE):
+            said = self.start("hosttune-labels.service")
+            if not self._labels_hold():
+                raise HosttuneError(
+                    f"hosttune-labels.service did not write this host's labels to {labels.FILE}. {said}"
+                )
+        stopped = tx.system.run(["systemctl", "is-active", "--quiet", "hosttune-labels.timer"]).rc
+        if stopped and tx.change("hosttune-labels.timer started"):
+            tx.run(["systemctl", "start", "hosttune-labels.timer"])

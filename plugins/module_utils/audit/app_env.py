@@ -1,0 +1,66 @@
+"""The UCX file and the node labels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..app import labels, ucx
+from ..common import Json
+from .result import RUN_SITE, on_disk, result, unmanaged
+
+CHECKS = {
+    "ucx": "the UCX environment file against the rule table",
+    "node-labels": "the node-feature-discovery file",
+}
+
+
+def _ucx(facts: Json, table: Json, faults: list[str]) -> Json:
+    written = facts["record"]["concerns"].get("app_env", {}).get("data", {}).get("ucx")
+    if written is None:
+        return result("ucx", ucx.FILE, "drift", "it is not written yet", RUN_SITE, concern="app_env")
+    slurm = ucx.Cluster(**facts["app_env"]["cluster"] or {})
+    unasked: list[bool] = []
+
+    def find_cluster() -> ucx.Cluster:
+        unasked.append(facts["app_env"]["cluster"] is None)
+        return ucx.Cluster(written["cluster"], slurm.error) if slurm.error else slurm
+
+    choice = ucx.choose(table, ucx.gpu_names(facts), find_cluster)
+    status, fix = "drift", RUN_SITE
+    if faults:
+        reason = "; ".join(faults)
+    elif on_disk(facts, "app_env").wanted.get("ucx") != table:
+        reason = "it was written for other rules or another cluster"
+    elif any(unasked) or choice.env != written["env"]:
+        reason = "the GPU or the cluster has changed since it was written"
+    elif choice.cluster.error:
+        status, reason, fix = "unknown", choice.cluster.error, "mend Slurm, or set hosttune_cluster"
+    elif choice.rule is None:
+        status, reason, fix = "ok", "no rule matches, so it only clears the variables", ""
+    else:
+        status, reason, fix = "ok", f"rule {choice.rule} matches", ""
+    wanted, configured = None if any(unasked) else choice.env, None if faults else written["env"]
+    return result("ucx", ucx.FILE, status, reason, fix, wanted=wanted, configured=configured, concern="app_env")
+
+
+def _labels(facts: Json, faults: list[str]) -> Json:
+    wanted, found = labels.hardware(facts), facts["app_env"]["labels"]
+    if faults:
+        reason = "; ".join(faults)
+    elif found is None:
+        reason = "it is missing"
+    else:
+        reason = "" if "state" in found and wanted.items() <= found.items() else "it has other labels"
+    status, fix = ("drift", RUN_SITE) if reason else ("ok", "")
+    return result("node-labels", labels.FILE, status, reason, fix, wanted=wanted, live=found, concern="app_env")
+
+
+def check(facts: Json, plan: Json) -> Iterator[Json]:
+    """A fault in an owned file counts against the setting that owns it."""
+    wanted, faults = plan["concerns"]["app_env"]["wanted"], on_disk(facts, "app_env").faults
+    yield unmanaged(facts, plan, "app_env", "ucx", "ucx") or _ucx(
+        facts, wanted["ucx"], [fault for fault in faults if "labels" not in fault]
+    )
+    yield unmanaged(facts, plan, "app_env", "node-labels", "node_labels") or _labels(
+        facts, [fault for fault in faults if ucx.FILE not in fault]
+    )

@@ -1,0 +1,66 @@
+"""`hosttune app-config`."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+
+from ..common import Json
+from .context import Context, add_source_options, print_json
+from .options import add_gpu
+
+NAME = "app-config"
+HELP = "print this host's ports, cores and memory kind for a daqiri or DPDK program"
+EXAMPLES = (
+    "hosttune app-config",
+    "hosttune app-config --format daqiri > config.yaml",
+    "sudo dpdk-testpmd $(hosttune app-config --format eal) -- -i",
+    "docker run $(hosttune app-config --format container) IMAGE",
+)
+
+_PORT_KEYS = ("interface", "pci", "mac", "address", "mtu", "rdma", "link")
+_ARGUMENTS = {"eal": "eal_args", "container": "container_flags"}
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("table", "daqiri", *_ARGUMENTS), default="table", help="default: table")
+    for option, verb in (("--tx", "sends"), ("--rx", "receives")):
+        parser.add_argument(option, metavar="PORT", help=f"the port that {verb}: its name, interface or PCI address")
+    add_gpu(parser, "the first discrete one")
+    add_source_options(parser)
+
+
+def _table(config: Json) -> list[str]:
+    from ..output.text import screen
+
+    ports = [(role, *(config[role][key] for key in _PORT_KEYS)) for role in ("tx", "rx")]
+    gpu = config["gpu"]
+    rows = [
+        ("master core", config["master_core"]),
+        ("worker cores", config["worker_cores"]),
+        ("NUMA node", config["numa_node"]),
+        ("GPU", gpu and f"{gpu['index']}: {gpu['model'] or gpu['address']}"),
+        ("memory kind", config["memory_kind"]),
+        ("CUDA architecture", config["cuda_arch"]),
+        ("EAL arguments", shlex.join(config["eal_args"])),
+        ("container flags", shlex.join(config["container_flags"])),
+    ]
+    return [*screen().table(("PORT", *map(str.upper, _PORT_KEYS)), ports), "", *screen().table((), rows)]
+
+
+def run(context: Context) -> int:
+    from ..app import config, daqiri
+    from ..output import text
+
+    args = context.args
+    found = config.build(context.facts, context.plan, args.gpu, args.tx, args.rx)
+    if args.json:
+        print_json(found)
+        return 0
+    if args.format == "daqiri":
+        text.emit(daqiri.render(found))
+    else:
+        text.emit_lines([shlex.join(found[_ARGUMENTS[args.format]])] if args.format in _ARGUMENTS else _table(found))
+    for note in found["notes"]:
+        text.warn(note)
+    return 0

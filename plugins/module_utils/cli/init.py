@@ -1,0 +1,34 @@
+"""`hosttune init`."""
+
+from __future__ import annotations
+
+import argparse
+
+from .context import Context, add_source_options
+
+NAME = "init"
+HELP = "write a commented starter inventory with the addresses that this host has now"
+EXAMPLES = ("hosttune init --local", "hosttune init --root spark-1.tar.gz spark-1.yml", "hosttune init -")
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    doc = "a new file, or - to print (default: inventory.yml)"
+    parser.add_argument("file", nargs="?", default="inventory.yml", metavar="FILE", help=doc)
+    parser.add_argument("--local", action="store_true", help="the playbook will run on this host itself")
+    add_source_options(parser, variables=False, as_json=False)
+
+
+def run(context: Context) -> int:
+    from ..app import starter
+    from ..output import files, text
+    from ..plan.build import draft_plan
+
+    args, profiles, context.cuda = context.args, context.installation.profiles, False
+    plan = draft_plan(context.facts, profiles, {})[0]
+    inventory = starter.render(context.facts, plan, profiles[plan["profile"]], args.local)
+    if args.file == "-":
+        text.emit(inventory)
+    else:
+        files.write_file(args.file, inventory, replace=False)
+        text.emit_lines([text.printable(f"Wrote {args.file}. Its comments say how to go on.")])
+    return 0

@@ -1,0 +1,26 @@
+"""Options that several commands have."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from .. import values
+
+
+def typed(parse: values.Parser) -> values.Parser:
+    """One of our parsers as an option's type, so that argparse shows the value and the fix."""
+
+    def convert(text: str) -> Any:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(f"{text!r}: {error}") from None
+
+    return convert
+
+
+def add_gpu(parser: argparse.ArgumentParser, default: str) -> None:
+    """--gpu N."""
+    doc = f"the GPU, by nvidia-smi's number (default: {default})"
+    parser.add_argument("--gpu", type=typed(values.integer(0, 1023)), metavar="N", help=doc)

@@ -1,0 +1,79 @@
+"""`hosttune run`."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+import sys
+
+from .. import cpulist, values
+from ..common import HosttuneError, Json
+from .context import Context, add_source_options
+from .options import add_gpu, typed
+
+NAME = "run"
+HELP = "start a program on the isolated cores and the memory node nearest a GPU, with `hosttune env`"
+EXAMPLES = (
+    "hosttune run -- ./receiver config.yaml",
+    "hosttune run --gpu 1 --cpus 18 -- ./one-thread",
+    "hosttune run --dry-run -- ./receiver",
+)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add_gpu(parser, "the first discrete one")
+    parser.add_argument("--cpus", type=typed(values.cpus), metavar="LIST", help="these CPUs instead")
+    parser.add_argument("-n", "--dry-run", action="store_true", help="print the same as a shell command; run nothing")
+    parser.add_argument("-q", "--quiet", action="store_true", help="print no notes")
+    add_source_options(parser, as_json=False)
+    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="the program, after --")
+
+
+def _place(facts: Json, gpu: Json | None, listed: str | None) -> tuple[list[int], int, list[str]]:
+    from ..app.placement import place
+
+    where = place(facts, listed or facts["cpus"]["isolated"], gpu)
+    cpus, notes = (cpulist.parse(listed), []) if listed else (where.cpus, where.notes)
+    absent = set(cpus) - set(cpulist.read(facts["cpus"]["online"]))
+    if absent:
+        raise HosttuneError(
+            f"--cpus {listed}: CPU {cpulist.render(absent)} is offline or absent; choose from {facts['cpus']['online']}"
+        )
+    if not listed and not where.isolated:
+        notes.append(f"no CPU is isolated, so the program shares CPU {cpulist.render(cpus)} with everything else")
+    elif len(cpus) > 1 and set(cpus) & set(cpulist.read(facts["cpus"]["isolated"])) and sys.stderr.isatty():
+        notes.append(
+            f"the kernel does not spread threads over isolated CPUs ({cpulist.render(cpus)}): the program must pin "
+            "each thread itself. For OpenMP, set OMP_PROC_BIND=true."
+        )
+    return cpus, where.node, notes
+
+
+def run(context: Context) -> int:
+    from ..app import environment, launch, placement
+    from ..facts import cluster
+    from ..output import text
+
+    args, context.cuda = context.args, False
+    argv = args.command[1:] if args.command[:1] == ["--"] else args.command
+    if not argv or not argv[0]:
+        raise HosttuneError("there is no program to run: write hosttune run -- COMMAND")
+    if args.root and not args.dry_run:
+        raise HosttuneError(f"--root {args.root}: nothing can run on a snapshot; add --dry-run")
+    facts = context.facts
+    gpu = placement.find_gpu(facts, args.gpu)[1]
+    cpus, node, notes = _place(facts, gpu, args.cpus)
+    env = environment.build(facts, context.plan, gpu, lambda: cluster.find(context.host))
+    for note in () if args.quiet else (*notes, *env.notes):
+        text.warn(note)
+    several_nodes = len(facts["numa"]) > 1
+    if args.dry_run:
+        words = ["env", *(f"--unset={key}" for key in env.cleared), *(f"{k}={v}" for k, v in env.values.items())]
+        words += ["numactl", f"--preferred={node}"] if several_nodes else []
+        text.emit_lines([shlex.join([*words, "taskset", "--cpu-list", cpulist.render(cpus), *argv])])
+        return 0
+    inherited = {key: value for key, value in launch.first_environment().items() if key not in env.cleared}
+    if several_nodes:
+        launch.prefer_node(node)
+    launch.pin(cpus)
+    return launch.become(argv, {**inherited, **env.values})

@@ -1,0 +1,48 @@
+"""What applications are given, and the stored measurements."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+
+from ..app import labels
+from ..app.ucx import Cluster
+from ..common import Json
+from ..host import Host
+from ..measure.store import FORMAT, LABELS, stored_path
+from . import cluster
+from .cpus import NODE
+
+
+def _measurements(host: Host) -> Json:
+    """One that is damaged or newer is left out: it is only ever shown."""
+    found = {}
+    for label in LABELS:
+        with suppress(ValueError, KeyError, TypeError, RecursionError):
+            stored = json.loads(host.read(stored_path(label)) or b"", parse_constant=int)
+            if stored["format"] == FORMAT and isinstance(stored["cpus"], list):
+                found[label] = stored
+    return found
+
+
+def _distances(host: Host, nodes: list[int]) -> Json:
+    rows = {node: (host.text(f"{NODE}/node{node}/distance") or "").split() for node in nodes}
+    return {
+        str(node): {str(other): int(far) for other, far in zip(nodes, row) if far.isdecimal()}
+        for node, row in rows.items()
+    }
+
+
+def read(host: Host, facts: Json) -> Json:
+    """`cluster` is None unless the UCX file on this host hangs on the answer: only then is Slurm asked."""
+    entry = facts["record"]["concerns"].get("app_env") or {"data": {}, "wanted": {}}
+    asked: Cluster | None = cluster.find(host) if entry["data"].get("ucx", {}).get("asked") else None
+    feature_file = host.text(labels.FILE) if entry["wanted"].get("node_labels") else None
+    return {
+        "app_env": {
+            "cluster": asked and asked._asdict(),
+            "labels": None if feature_file is None else labels.parse(feature_file),
+        },
+        "numa_distances": _distances(host, [node["id"] for node in facts["numa"]]) if facts["numa"][1:] else {},
+        "measurements": _measurements(host),
+    }

@@ -1,0 +1,36 @@
+"""Which CPUs are measured, and whether that counts as before or after."""
+
+from __future__ import annotations
+
+from .. import cpulist
+from ..common import HosttuneError, Json
+
+_MAX_HOUSEKEEPING = 4
+
+
+def cpus(facts: Json, plan: Json, listed: str | None = None) -> Json:
+    """The plan's isolated CPUs, tuned yet or not, beside a few others of the same class. Or those `listed`."""
+    online = {cpu["id"]: cpu for cpu in facts["cpus"]["list"]}
+    isolated = set(cpulist.read(plan["isolated_cpus"] or facts["cpus"]["isolated"])) & set(online)
+    if not online:
+        raise HosttuneError("this host's CPUs could not be read: /sys/devices/system/cpu must be there")
+    if listed:
+        chosen = set(cpulist.parse(listed))
+        if chosen - set(online):
+            absent = cpulist.render(chosen - set(online))
+            raise HosttuneError(
+                f"--cpus {listed}: CPU {absent} is offline or absent; choose from {facts['cpus']['online']}"
+            )
+        return {"isolated": sorted(chosen & isolated), "housekeeping": sorted(chosen - isolated)}
+    classes = {online[cpu]["class"] for cpu in isolated}
+    others = sorted(set(online) - isolated, key=lambda cpu: (online[cpu]["class"] not in classes, cpu))
+    return {"isolated": sorted(isolated), "housekeeping": sorted(others[:_MAX_HOUSEKEEPING])}
+
+
+def label(facts: Json, plan: Json, asked: str) -> str:
+    """`auto` is after once the planned cores are isolated, or, where none is planned, once the host was tuned."""
+    if asked != "auto":
+        return asked
+    planned = set(cpulist.read(plan["isolated_cpus"]))
+    tuned = planned <= set(cpulist.read(facts["cpus"]["isolated"])) if planned else facts["record"]["concerns"]
+    return "after" if tuned else "before"

@@ -1,0 +1,43 @@
+"""Where measurements are kept on a host. They are no tuning, so a revert leaves them."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from .. import state
+from ..common import HosttuneError, Json
+from ..output.files import write_file
+
+FORMAT = 1
+FOLDER = state.FOLDER + "/measurements"
+LABELS = ("before", "after")
+TOOLS = ("cyclictest", "oslat")
+MAX_SECONDS = 86400
+
+
+def stored_path(label: str) -> str:
+    """The file of `before` or `after`."""
+    return f"{FOLDER}/{label}.json"
+
+
+def prepare() -> None:
+    """Make the folder, before any time is spent on measuring."""
+    try:
+        for folder in (state.FOLDER, FOLDER):
+            if not os.path.isdir(folder):
+                os.mkdir(folder)
+                os.chmod(folder, 0o755)
+    except OSError as error:
+        raise HosttuneError(f"{FOLDER} could not be made ({error.strerror}): run as root") from None
+    if not os.access(FOLDER, os.W_OK):
+        raise HosttuneError(f"{FOLDER} may not be written: run as root")
+
+
+def save(label: str, measurement: Json) -> None:
+    """The one that it replaces stays beside it: a host's `before` cannot be taken again without a revert."""
+    path = stored_path(label)
+    if os.path.exists(path):
+        with open(path, encoding="utf-8", errors="replace") as stream:
+            write_file(path + ".previous", stream.read(), 0o644)
+    write_file(path, json.dumps(measurement, indent=1) + "\n", 0o644)

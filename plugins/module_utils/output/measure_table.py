@@ -1,0 +1,44 @@
+"""Measurements for people."""
+
+from __future__ import annotations
+
+from ..common import Json
+from .text import Screen, shown
+
+_FIGURES = {"interrupts_per_s": "interrupts/s", "switches_per_s": "context switches/s", "max_us": "worst latency, us"}
+_CONDITIONS = ("load", "busy", "tool")
+
+
+def _figure(value: float | None) -> str | None:
+    return None if value is None else f"{value:.1f}" if value < 100 else f"{value:.0f}"
+
+
+def _worst(measurement: Json, role: str, key: str) -> float | None:
+    found = [cpu.get(key) for cpu in measurement["cpus"] if isinstance(cpu, dict) and cpu.get("role") == role]
+    return max((value for value in found if isinstance(value, (int, float))), default=None)
+
+
+def render(measurement: Json, screen: Screen) -> list[str]:
+    """A row for each CPU."""
+    header = ("CPU", "KIND", "IRQ/S", "SWITCHES/S", "AVG US", "MAX US", "MOST INTERRUPTS FROM")
+    rows = []
+    for cpu in measurement["cpus"]:
+        kind = "not isolated yet" if cpu["role"] == "isolated" and not cpu["isolated"] else cpu["role"]
+        figures = (_figure(cpu[key]) for key in ("interrupts_per_s", "switches_per_s", "avg_us", "max_us"))
+        rows.append((cpu["cpu"], kind, *figures, cpu["top_interrupt"]))
+    return [*screen.table(header, rows), *(f"note: {shown(note)}" for note in measurement["notes"])]
+
+
+def compare(before: Json, after: Json, screen: Screen) -> list[str]:
+    """The worst CPU of each kind, before and after."""
+    rows = []
+    for role in ("isolated", "housekeeping"):
+        for key, name in _FIGURES.items():
+            old, new = _worst(before, role, key), _worst(after, role, key)
+            if old is not None or new is not None:
+                rows.append((role, name, _figure(old), _figure(new)))
+    lines = screen.table(("WORST CPU", "FIGURE", "BEFORE", "AFTER"), rows)
+    unlike = [name for name in _CONDITIONS if before.get(name) != after.get(name)]
+    return lines + (
+        [f"note: before and after differ in {' and '.join(unlike)}, so they do not compare"] if unlike else []
+    )
