@@ -20,3 +20,8 @@ interfaces:
   enP2p1s0f0np0: "0002:01:00.0"
   enP2p1s0f1np1: "0002:01:00.1"
 governor_after: [nv-cpu-governor.service]
+quirks:
+  # https://github.com/NVIDIA/NV-Kernels/pull/590. The flavour with 64K pages is not affected.
+  - kernels: ["7.0.0-1019-nvidia"]
+    args: [kho=off]
+    why: Kexec HandOver is on by default there, and RDMA then fails to pin memory while the GPU uses most of it

@@ -1,0 +1,50 @@
+"""A boot entry of any loader: `title`, `release`, `kernel`, `initrds`, `devicetree` and `args`."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+
+from ..common import Json
+from ..host import Host
+
+FOLDER = "/boot/hosttune"
+
+
+def files(entry: Json) -> list[str]:
+    """What the loader reads for it."""
+    return [path for path in (entry["kernel"], *entry["initrds"], entry["devicetree"]) if path]
+
+
+def release_of(path: str) -> str | None:
+    """The release in a kernel's file name."""
+    match = re.fullmatch(r"(?:vmlinu[xz]|kernel|Image)-([0-9].*?)(?:\.efi\.signed)?", os.path.basename(path))
+    return match[1] if match else None
+
+
+def stamp(host: Host, path: str) -> str | None:
+    """Changes when a file is replaced, without reading a large initrd. None for a missing or empty file."""
+    if not host.live:
+        data = host.read(path)
+        return hashlib.sha256(data).hexdigest() if data else None
+    try:
+        info = os.stat(path)
+    except OSError:
+        return None
+    return f"{info.st_size} {info.st_mtime_ns}" if info.st_size else None
+
+
+def digest(*parts: object) -> str:
+    """A short name for some values."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def identity(host: Host, entry: Json) -> str:
+    """The same for two boots with the same kernel, initrd and boot line."""
+    return digest([(path, stamp(host, path)) for path in files(entry)], entry["args"])
+
+
+def describe(entry: Json) -> str:
+    """For a message."""
+    return f"kernel {entry['release']} with `{' '.join(entry['args'])}`"

@@ -1,0 +1,83 @@
+"""JetPack's extlinux.conf. It has no drop-ins, so hosttune adds a label of its own and leaves the vendor's as it is."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ..common import HosttuneError, Json
+from . import line
+
+MENU = "/boot/extlinux/extlinux.conf"
+LABEL = "hosttune"
+
+_BLOCK = re.compile(r"\n# hosttune: begin, from (\S+)( \(implied\))?.*\n(?:.*\n)*?# hosttune: end\n")
+_DEFAULT = re.compile(r"^([ \t]*DEFAULT[ \t]+)(\S+)", re.MULTILINE | re.IGNORECASE)
+
+
+def _labels(text: str) -> dict[str, list[tuple[str, str]]]:
+    labels: dict[str, list[tuple[str, str]]] = {}
+    rows: list[tuple[str, str]] = []
+    for word, rest in re.findall(r"^[ \t]*([A-Za-z]+)[ \t]+(.*?)\s*$", text, re.MULTILINE):
+        if word.upper() == "LABEL":
+            rows = labels.setdefault(rest, [])
+        elif word.upper() not in ("MENU", "DEFAULT", "TIMEOUT", "PROMPT"):
+            rows.append((word.upper(), rest))
+    return labels
+
+
+def _default(text: str) -> str | None:
+    labels, named = _labels(text), _DEFAULT.search(text)
+    return named[2] if named and named[2] in labels else next(iter(labels), None)
+
+
+def default_entry(text: str) -> Json | None:
+    """The label that boots. Its release is not in the file."""
+    label = _default(text)
+    if label is None:
+        return None
+    keys = dict(_labels(text)[label])
+    words = line.split(keys.get("APPEND", ""))
+    return {
+        "title": label,
+        "release": None,
+        "kernel": keys.get("LINUX") or keys.get("KERNEL"),
+        "initrds": [path for path in keys.get("INITRD", "").split(",") if path],
+        "devicetree": keys.get("FDT"),
+        "args": [word for word in words if "${" not in word],
+        "variables": [word for word in words if "${" in word],
+    }
+
+
+def without_ours(text: str) -> str:
+    """The file as it would be without hosttune, with whatever else has changed in it since."""
+    block = _BLOCK.search(text)
+    if not block:
+        return text
+    text = text[: block.start()] + text[block.end() :]
+    if block[2]:
+        return text.replace(f"DEFAULT {LABEL}\n", "", 1)
+    return _DEFAULT.sub(lambda match: match[1] + (block[1] if match[2] == LABEL else match[2]), text, 1)
+
+
+def with_ours(text: str, args: Sequence[str]) -> str:
+    """The file with a default label that is the vendor's default plus these arguments."""
+    text = without_ours(text)
+    if not args:
+        return text
+    base = _default(text)
+    if base is None or LABEL in _labels(text) or " " in base:
+        raise HosttuneError(f"{MENU} needs a default LABEL of one word, and none named {LABEL}; mend it by hand")
+    keys = dict(_labels(text)[base])
+    # Without an APPEND the loader uses the device tree's arguments, which this variable stands for.
+    keys["APPEND"] = " ".join([keys.get("APPEND", "${cbootargs}"), *args])
+    named = _DEFAULT.search(text)
+    rows = [
+        f"# hosttune: begin, from {base}{'' if named else ' (implied)'}. The next run overwrites edits in this block.",
+        f"LABEL {LABEL}",
+        f"      MENU LABEL {base}, tuned by hosttune",
+        *(f"      {name} {value}" for name, value in keys.items()),
+        "# hosttune: end",
+    ]
+    text = _DEFAULT.sub(lambda match: match[1] + LABEL, text, 1) if named else f"DEFAULT {LABEL}\n{text}"
+    return text + "\n" + "".join(row + "\n" for row in rows)

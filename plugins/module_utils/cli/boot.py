@@ -1,0 +1,80 @@
+"""`hosttune boot`: what boots next, and what the host falls back on."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from ..boot.entry import describe
+from ..common import HosttuneError, Json
+from .context import Context, add_source_options, print_json
+
+NAME = "boot"
+HELP = "show what boots next, whether it is on trial, and the last good boot"
+EXAMPLES = ("sudo hosttune boot", "sudo hosttune boot --retry     give a rejected boot two more attempts")
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    """--retry is the only thing here that writes."""
+    add_source_options(parser, variables=False)
+    parser.add_argument("--retry", action="store_true", help="put a rejected boot on trial again; does not reboot")
+
+
+def _state(boot: Json) -> str:
+    guard = boot["guard"]
+    if not guard or not guard["good"]:
+        return boot["cannot_count"] or "not guarded"
+    if guard["rejected"]:
+        return f"rejected, so the last good boot is used: {guard['rejected']['why']}"
+    if guard["confirmed"]:
+        return "confirmed"
+    return f"untried, and {boot['cannot_count']}" if boot["cannot_count"] else "on trial"
+
+
+def _rows(facts: Json) -> list[tuple[str, str]]:
+    boot = facts["boot"]
+    guard, entry = boot["guard"] or {}, boot["next"]
+    rows = [
+        ("loader", boot["loader"] or "unknown"),
+        (
+            "running",
+            f"kernel {facts['kernel']['release']}" + (", on the last good boot" if boot["on_fallback"] else ""),
+        ),
+        ("next", describe(entry) + (", once" if boot["once"] else "") if entry else "unknown: the menu needs root"),
+        ("state", _state(boot) if entry else "unknown"),
+    ]
+    rows += [("attempts left", guard["attempts_left"])] if guard.get("attempts_left") else []
+    rows += [("last good", describe(guard["good"]))] if guard.get("good") else []
+    rows += [("installed", ", ".join(boot["kernels"]))] if boot["kernels"] else []
+    rows += [("missing", f"module {lack['module']} for {lack['for']}") for lack in boot["missing_modules"]]
+    return rows + [("missing", path) for path in boot["missing_files"]]
+
+
+def _retry(context: Context) -> None:
+    from ..apply.system import System
+    from ..boot import ledger
+    from ..boot.trial import locked
+
+    if not context.host.live:
+        raise HosttuneError("--retry changes the host, which a snapshot is not; leave --root out")
+    try:
+        with locked(System(context.host)) as trial:
+            if not ledger.rejection(trial.ledger, trial.id or ""):
+                raise HosttuneError("the default boot entry was not rejected, so there is nothing to retry")
+            trial.retry()
+    except OSError as error:
+        raise HosttuneError(f"{error.filename}: {error.strerror}; run it as root") from None
+
+
+def run(context: Context) -> int:
+    """Exit 1 where the host runs on its fallback, or its default entry was rejected."""
+    context.cuda = False
+    if context.args.retry:
+        _retry(context)
+    boot = context.facts["boot"]
+    if context.args.json:
+        print_json(boot)
+    else:
+        for name, text in _rows(context.facts):
+            sys.stdout.write(f"{name:<14}{''.join(c if c.isprintable() else '?' for c in text)}\n")
+    return int(not context.args.retry and bool(boot["on_fallback"] or (boot["guard"] or {}).get("rejected")))

@@ -1,0 +1,65 @@
+"""The installed kernels, and what the one that boots next has."""
+
+from __future__ import annotations
+
+import re
+
+from ..boot import line
+from ..boot.entry import release_of
+from ..common import Json
+from ..host import Host
+from .pci import DEVICES
+
+# No device is bound to these, yet CUDA and RDMA stop without them.
+_COMPANIONS = {"nvidia_uvm": "the GPU", "mlx5_ib": "RDMA"}
+_UNWANTED = ("nouveau", "nova_core", "nvidiafb")
+
+
+def release_in(host: Host, path: str) -> str | None:
+    """A kernel's release from its name, or from inside JetPack's unpacked /boot/Image."""
+    named = release_of(host.resolve(path))
+    banner = None if named else re.search(rb"Linux version ([0-9][!-~]+) ", host.read(path, 64 << 20) or b"")
+    return banner[1].decode() if banner else named
+
+
+def _used_modules(host: Host, facts: Json) -> dict[str, str]:
+    devices = {
+        f"{DEVICES}/{address}": f"the {device['kind'].upper()} {address}"
+        for address, device in facts["pci"].items()
+        if device["kind"] != "bridge"
+    }
+    for name in (facts.get("management") or {}).get("interfaces") or ():
+        devices[f"/sys/class/net/{name}/device"] = f"the management port {name}"
+    used = {name: what for name, what in _COMPANIONS.items() if name in (facts["kernel"]["modules"] or ())}
+    for folder, what in devices.items():
+        module = host.link_name(folder + "/driver/module")
+        if module and module not in _UNWANTED:
+            used.setdefault(module, what)
+    return used
+
+
+def _missing_modules(host: Host, facts: Json, release: str) -> list[Json]:
+    folder = f"/lib/modules/{release}"
+    loadable, built_in = (host.read(f"{folder}/modules.{name}") or b"" for name in ("dep", "builtin"))
+    missing = []
+    for module, what in _used_modules(host, facts).items():
+        name = b"[-_]".join(re.escape(part.encode()) for part in module.split("_"))
+        listed = re.search(rb"/" + name + rb"\.ko[.a-z]*(?=:)", loadable)
+        path = loadable[loadable.rfind(b"\n", 0, listed.start()) + 1 : listed.end()].decode() if listed else ""
+        if not (path and host.exists(f"{folder}/{path}")) and not re.search(rb"/" + name + rb"\.ko\b", built_in):
+            missing.append({"module": module, "for": what})
+    return missing
+
+
+def read(host: Host, facts: Json, release: str | None) -> Json:
+    """`release` boots next. `base_page_kb` is known for arm64 kernels, which are built for one size."""
+    installed = {release_of(name) for name in host.list("/boot")} | ({release} if host.exists("/boot") else set())
+    config = host.read(f"/boot/config-{release}") or b""
+    base = re.search(rb"\nCONFIG_ARM64_(4|16|64)K_PAGES=y", config)
+    return {
+        "kernel": release,
+        "kernels": sorted(filter(None, installed), key=line.release_order),
+        "base_page_kb": int(base[1]) if base else None,
+        "tickless": b"\nCONFIG_NO_HZ_FULL=y" in config if config else None,
+        "missing_modules": _missing_modules(host, facts, release) if release and host.exists("/lib/modules") else [],
+    }

@@ -1,0 +1,93 @@
+"""The trial boot, and the variables of reboots and of retune.yml."""
+
+from __future__ import annotations
+
+from .. import values
+from ..boot import grub
+from ..common import KEEP, NONE
+from .cmdline import unsupported
+from .draft import Draft, Variable
+
+_path = values.text(r"[^\0\n{}]+", "write the path of a task file")
+_REBOOT = ("reboot",)
+
+VARIABLES = (
+    Variable(
+        "boot_guard",
+        values.boolean,
+        True,
+        "Keep the last good boot in GRUB's menu, and return to it when a new kernel, initrd or boot line fails twice.",
+        ("boot_guard", "cmdline"),
+    ),
+    Variable(
+        "boot_deadline",
+        values.integer(20, 86400),
+        300,
+        "The seconds that a boot on trial gets to bring up its management port, sshd and drivers.",
+        ("boot_guard", "cmdline"),
+        setting=False,
+    ),
+    Variable("reboot", values.boolean, False, "Reboot a host that waits for it.", _REBOOT, setting=False),
+    Variable(
+        "reboot_timeout",
+        values.integer(30, 86400),
+        1800,
+        "The seconds to wait for a host, which may need two failed attempts and then its fallback.",
+        _REBOOT,
+        setting=False,
+    ),
+    Variable(
+        "reboot_unguarded",
+        values.boolean,
+        False,
+        "Reboot into an untried kernel or boot line even where the host could not return by itself.",
+        _REBOOT,
+        setting=False,
+    ),
+    Variable(
+        "retry_boot", values.boolean, False, "Reboot into a boot that was rejected before.", _REBOOT, setting=False
+    ),
+    Variable(
+        "before_reboot",
+        _path,
+        None,
+        "A task file to run before each reboot, such as one that drains the node.",
+        _REBOOT,
+        setting=False,
+    ),
+    Variable(
+        "after_reboot", _path, None, "A task file to run once the host is back and confirmed.", _REBOOT, setting=False
+    ),
+    Variable(
+        "batch_limit",
+        values.integer(1, 100000),
+        16,
+        "The most hosts that retune.yml takes at once. After the canaries, batches double from 2 up to this.",
+        _REBOOT,
+        setting=False,
+    ),
+)
+
+
+def plan(draft: Draft) -> None:
+    """Guard every host that boots with GRUB. The kernel is recorded, so that retune.yml can tell a new one."""
+    facts, asked = draft.facts, draft.get("boot_guard")
+    boot, cmdline = facts["boot"], draft.plan["concerns"]["cmdline"]
+    obstacles = unsupported(facts)
+    if not obstacles and boot["loader"] != "grub":
+        obstacles = [f"hosttune_boot_guard=True: {boot['cannot_count']}; unset it"]
+    if asked is not True or (obstacles and not draft.explicit("boot_guard")):
+        draft.concern("boot_guard", {"guard": KEEP if asked == KEEP else NONE})
+        return
+    guard = {"deadline": draft.get("boot_deadline"), "counting": not boot["cannot_count"], "kernel": boot["kernel"]}
+    section = draft.concern("boot_guard", {"guard": guard})
+    section["obstacles"] = [problem for problem in obstacles if problem not in cmdline["obstacles"]]
+    section["options"] = {"port": (facts.get("management") or {}).get("interface")}
+    cmdline["options"] = {"guarded": True}
+    if boot["cannot_count"]:
+        draft.note(f"{boot['cannot_count']}: the last good boot is in the menu, but has to be chosen by hand")
+    # Such a file would drop the guard's arguments too, and the guard comes first.
+    for source in boot["sources"]:
+        if source["overwrites"] and source["path"] != grub.DEFAULTS:
+            draft.plan["clashes"] = [clash for clash in draft.plan["clashes"] if clash["what"] != source["path"]]
+            draft.clash("boot_guard", source["path"], "is read after hosttune's drop-in and overwrites the boot line")

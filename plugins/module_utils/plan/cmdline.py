@@ -1,0 +1,144 @@
+"""The boot line, for the kernel that boots next. Publishes `kernel`, `kernel_args` and `quirks`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..boot import grub, line
+from ..common import KEEP, NONE, Json, size_text
+from . import kernel_args, quirks
+from .draft import Draft, Variable
+
+VARIABLES = (
+    Variable(
+        "kernel_args",
+        kernel_args.parse,
+        None,
+        'More boot arguments, as a list or as text: "iommu=pt tsc=reliable". They come last, and so win.',
+        ("cmdline",),
+    ),
+    quirks.VARIABLE,
+)
+
+# The hugepages of an arm64 kernel follow from its base page.
+_ARM64_PAGES = {
+    4: [64, 2 << 10, 32 << 10, 1 << 20],
+    16: [2 << 10, 32 << 10, 1 << 20],
+    64: [2 << 10, 512 << 10, 16 << 20],
+}
+# BOOT_IMAGE= and the arguments of a trial boot.
+_LOADER_ADDS = 128
+
+
+def next_page_sizes(facts: Json, known: Sequence[Json] = ()) -> list[int]:
+    """The hugepage sizes of the kernel that boots next, in KiB; empty where they are not known."""
+    boot = facts["boot"]
+    for quirk in reversed(known):
+        if quirk.get("page_sizes") and quirks.applies(quirk, boot["kernel"]):
+            return sorted(quirk["page_sizes"])
+    if boot["kernel"] != facts["kernel"]["release"] and boot["base_page_kb"]:
+        return _ARM64_PAGES[boot["base_page_kb"]]
+    return [pool["size_kb"] for pool in facts["memory"]["pools"]]
+
+
+def unsupported(facts: Json) -> list[str]:
+    """Why the boot line of this host cannot be managed."""
+    system, boot = facts["os"], facts["boot"]
+    way_out = "set the arguments from `hosttune plan` by hand, and run with --skip-tags cmdline"
+    if system["id"] and not {system["id"], *system["like"]} & {"debian", "ubuntu"}:
+        return [f"{system['name'] or system['id']} is not supported, only Ubuntu and Debian are; {way_out}"]
+    if boot["loader"] is None:
+        return [f"no boot loader was found in /boot, where GRUB and extlinux are supported; {way_out}"]
+    if boot["loader"] not in ("grub", "extlinux"):
+        return [f"the boot loader is {boot['loader']}, and only GRUB and extlinux are supported; {way_out}"]
+    entry = boot["default"]
+    if entry and not entry["kernel"]:
+        return [f"the default boot entry, {entry['title']!r}, loads no kernel itself; make a Linux entry the default"]
+    return []
+
+
+def _pages(draft: Draft) -> Any:
+    pages = draft.plan["hugepages"]
+    if pages["mode"] != "set":
+        return pages["mode"]
+    size, count = size_text(pages["size_kb"]), str(pages["count"])
+    if pages["nodes"] and line.release_order(draft.plan["kernel"] or "") >= line.release_order("5.16"):
+        count = ",".join(f"{node}:{share}" for node, share in pages["nodes"].items())
+    elif pages["nodes"]:
+        draft.note("kernels before 5.16 share the boot line's pages between all NUMA nodes; they are moved afterwards")
+    return [f"default_hugepagesz={size}", f"hugepagesz={size}", f"hugepages={count}"]
+
+
+def _isolation(draft: Draft) -> Any:
+    if draft.plan["isolation"] != "set":
+        return draft.plan["isolation"]
+    cpus, rest = draft.plan["isolated_cpus"], draft.plan["housekeeping_cpus"]
+    return [f"isolcpus={cpus}", f"nohz_full={cpus}", f"rcu_nocbs={cpus}", "rcu_nocb_poll", f"irqaffinity={rest}"]
+
+
+def _check_extra(draft: Draft, wanted: Json) -> None:
+    extra = wanted.get("extra", [])
+    for part, variable in (("isolation", "hosttune_isolated_cpus"), ("hugepages", "hosttune_hugepages")):
+        twice = line.about(extra, line.OWNED[part]) if part in wanted else []
+        pools = line.meaning(twice)
+        second_pool = twice and line.key(twice[0]) == "hugepagesz" and not set(pools) & set(line.meaning(wanted[part]))
+        if twice and not second_pool:
+            draft.refuse("kernel_args", " ".join(twice), f"the plan sets this too; use {variable}, or set that to none")
+    entry = draft.facts["boot"]["default"]
+    before = line.planned(draft.recorded("cmdline"))
+    theirs = entry["args"] if entry else line.lasting(draft.facts["kernel"]["cmdline"] or "")
+    length = len(" ".join([*(token for token in theirs if token not in before), *line.planned(wanted)])) + _LOADER_ADDS
+    if wanted and length > kernel_args.MAX_LINE:
+        draft.refuse(
+            "kernel_args",
+            " ".join(extra),
+            f"the boot line would have {length} characters, and the kernel takes {kernel_args.MAX_LINE}; "
+            "give fewer arguments, or isolate CPUs in fewer ranges",
+        )
+
+
+def _clashes(draft: Draft, section: Json) -> None:
+    managed = [part for part in line.OWNED if part in section["wanted"] and part not in section["kept"]]
+    keys = [name for part in managed for name in line.OWNED[part]]
+    for source in draft.facts["boot"]["sources"]:
+        theirs, path = line.about(source["args"], keys), source["path"]
+        if source["overwrites"]:
+            draft.clash("cmdline", path, "is read after hosttune's drop-in and overwrites the boot line")
+        elif theirs and path.startswith(grub.DROP_INS + "/"):
+            draft.clash("cmdline", path, f"also sets {' '.join(theirs)}")
+        elif line.lacking(theirs, line.planned(section["wanted"])):
+            section["obstacles"].append(
+                f"{path} sets {' '.join(theirs)}, and is the system's own file; remove those arguments from it, "
+                "or set hosttune_isolated_cpus and hosttune_hugepages to keep"
+            )
+
+
+def plan(draft: Draft) -> None:
+    """Put the parts together. One that is kept stays as the last run wrote it."""
+    boot = draft.facts["boot"]
+    entry = boot["next"]
+    why = f"the boot entry {entry['title']!r}" if entry and entry["release"] else "the running kernel"
+    draft.state("kernel", boot["kernel"], why)
+    draft.plan["quirks"] = quirks.known(draft)
+    active = [quirk for quirk in draft.plan["quirks"] if quirk.get("args") and quirks.applies(quirk, boot["kernel"])]
+    needed = list(dict.fromkeys(token for quirk in active for token in quirk["args"]))
+    settings = {
+        "hugepages": _pages(draft),
+        "isolation": _isolation(draft),
+        "quirks": KEEP if draft.get("kernel_quirks") == KEEP else needed or NONE,
+        "extra": draft.get("kernel_args") or NONE,
+    }
+    section = draft.concern("cmdline", settings)
+    section["obstacles"] = unsupported(draft.facts) if section["mode"] == "set" else []
+    if section["mode"] == "set":
+        _check_extra(draft, section["wanted"])
+        _clashes(draft, section)
+    sources = {
+        "hugepages": "the page pool",
+        "isolation": "the isolated CPUs",
+        "quirks": "; ".join(f"{' '.join(quirk['args'])}, as {quirk['why']}" for quirk in active) or "the kept quirks",
+        "extra": "hosttune_kernel_args",
+    }
+    reason = "; ".join(sources[part] for part in line.PARTS if part in section["wanted"])
+    draft.state("kernel_args", line.planned(section["wanted"]), reason or "nothing needs the boot line")

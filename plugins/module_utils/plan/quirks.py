@@ -1,0 +1,50 @@
+"""What a platform needs for a range of kernels. The profile's `quirks` and the inventory's are read alike."""
+
+from __future__ import annotations
+
+from fnmatch import fnmatchcase
+
+from .. import values
+from ..boot.line import release_order
+from ..common import Json
+from . import kernel_args
+from .draft import Draft, Variable
+
+_release = values.text(r"[0-9][\w.+~-]*", 'write a kernel release in quotes, such as "6.17.0-1014"')
+parse = values.list_of(
+    values.mapping(
+        {
+            "kernels": values.list_of(values.text(r"[\w.+~*?\[\]!-]+", 'write a pattern such as "7.0.*-nvidia"')),
+            "from": _release,
+            "before": _release,
+            "args": kernel_args.parse,
+            "page_sizes": values.list_of(values.size_kb),
+            "why": values.text(r"[^\0\n]+", "write one line of text"),
+        },
+        ("why",),
+    )
+)
+
+VARIABLE = Variable(
+    "kernel_quirks",
+    parse,
+    None,
+    "Quirks beside the profile's, as a list of {kernels, from, before, args, page_sizes, why}: the boot arguments "
+    "that some kernels need, or the only page sizes that they have. none turns the profile's off too.",
+    ("cmdline", "hugepages"),
+)
+
+
+def known(draft: Draft) -> list[Json]:
+    """The profile's quirks, then the inventory's."""
+    given = draft.get("kernel_quirks")
+    return [] if isinstance(given, str) else parse(draft.profile.get("quirks", [])) + (given or [])
+
+
+def applies(quirk: Json, release: str | None) -> bool:
+    """`from` is in the range and `before` is not."""
+    if release is None or not any(fnmatchcase(release, pattern) for pattern in quirk.get("kernels", ["*"])):
+        return False
+    order = release_order(release)
+    early = "from" in quirk and order < release_order(quirk["from"])
+    return not early and not ("before" in quirk and order >= release_order(quirk["before"]))

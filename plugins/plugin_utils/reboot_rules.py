@@ -1,0 +1,90 @@
+"""Whether a host is rebooted. No I/O."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..module_utils.audit.boot_guard import RETRY, missing_text, rejection_text
+from ..module_utils.boot import line
+from ..module_utils.common import Json
+
+GO, WAIT, REFUSE, NO_NEED = "go", "wait", "refuse", "no need"
+
+
+class Wishes(NamedTuple):
+    """What the inventory says, and what the controller knows."""
+
+    reboot: bool = True
+    retry: bool = False
+    unguarded: bool = False
+    is_controller: bool = False
+    drains: bool = False  # the user's own tasks are still to come, and may end the jobs
+
+
+class Verdict(NamedTuple):
+    """`why` says what the reboot is for, or why there is none."""
+
+    action: str
+    why: str
+
+
+def _no_way_back(facts: Json) -> str | None:
+    """Why the host could not return from the next boot, where that differs from the running one."""
+    boot = facts["boot"]
+    entry, guard = boot["next"], boot["guard"] or {}
+    if entry is None:
+        return "its boot loader's menu is not known"
+    running = line.lasting(facts["kernel"]["cmdline"] or "")
+    same = entry["release"] == facts["kernel"]["release"] and all(token in running for token in entry["args"])
+    if same or (guard.get("confirmed") and not boot["once"]):
+        return None
+    if boot["once"]:
+        return f"grub-reboot has chosen {entry['title']!r} for the next boot, which is not counted"
+    if boot["cannot_count"]:
+        return str(boot["cannot_count"])
+    return "; ".join([*guard["faults"], *facts["faults"].get("boot_guard", ())]) or None
+
+
+def decide(facts: Json, plan: Json, results: list[Json], wishes: Wishes) -> Verdict:
+    """A refusal fails the host. To wait does not."""
+    reasons = list(dict.fromkeys(entry["reason"] for entry in results if entry["waits"] == "reboot"))
+    rejected, missing = rejection_text(facts), missing_text(facts)
+    new_kernel = facts["boot"]["kernel"] != facts["kernel"]["release"]
+    if not (reasons or rejected or (missing and new_kernel)):
+        return Verdict(NO_NEED, "")
+    if not wishes.reboot:
+        return Verdict(WAIT, "hosttune_reboot is not set")
+    if wishes.is_controller:
+        return Verdict(WAIT, "it is the controller: reboot it yourself, then run `sudo hosttune check`")
+    if rejected and not wishes.retry:
+        return Verdict(REFUSE, f"{rejected}. To go on, {RETRY}")
+    if missing:
+        return Verdict(REFUSE, f"{missing}. Install what is missing, or remove that kernel")
+    risk = _no_way_back(facts)
+    if risk and not wishes.unguarded:
+        return Verdict(
+            REFUSE,
+            f"the host could not return by itself from a bad boot, as {risk}. "
+            "With a console at hand, set hosttune_reboot_unguarded=true",
+        )
+    if plan["busy"] and not wishes.drains:
+        return Verdict(WAIT, f"{', '.join(plan['busy'])}; hosttune_disrupt=true reboots all the same")
+    return Verdict(GO, "; ".join(reasons) or "the rejected boot is tried again")
+
+
+def as_if_applied(facts: Json, plan: Json, results: list[Json]) -> tuple[Json, list[Json]]:
+    """For check mode, in which the roles wrote nothing: the facts and results that they would have left."""
+    boot, wanted = dict(facts["boot"]), plan["kernel_args"]
+    running = line.lasting(facts["kernel"]["cmdline"] or "")
+    if plan["concerns"]["boot_guard"]["mode"] == "set" and boot["guard"]:
+        boot["guard"] = dict(boot["guard"], faults=[])
+        facts = dict(facts, faults={})
+    if boot["next"] and any(entry["check"] == "cmdline" and entry["status"] == "drift" for entry in results):
+        old = line.planned(facts["record"]["concerns"].get("cmdline", {}).get("wanted", {}))
+        args = [token for token in boot["next"]["args"] if token not in old] + wanted
+        if sorted(args) != sorted(boot["next"]["args"]) and boot["guard"]:
+            boot["guard"] = dict(boot["guard"], confirmed=False, rejected=None)
+        boot["next"] = dict(boot["next"], args=args)
+        if line.lacking(wanted, running) or any(token in running and token not in args for token in old):
+            results = [*results, {"waits": "reboot", "reason": "the boot line changes"}]
+    return dict(facts, boot=boot), results

@@ -1,0 +1,61 @@
+"""Reboot a host, and wait through its attempts until one boot has settled."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from ansible.errors import AnsibleError
+from ansible.plugins.action import ActionBase
+
+from ..module_utils.common import HosttuneError, Json
+
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
+POLL_SECONDS = 3
+# Once the boot is judged, a unit that never finishes starting does not hold the run for longer than this.
+SETTLE_SECONDS = 180
+
+_LOOK = (
+    f"cat {BOOT_ID}; timeout 10 systemctl is-system-running --wait >/dev/null; systemctl is-system-running; "
+    "systemctl is-active hosttune-boot-confirm.service; systemctl is-active hosttune-boot-deadline.service"
+)
+
+
+def is_controller(action: ActionBase, facts: Json) -> bool:
+    """The same kernel means the same machine, over SSH and from a container too."""
+    with suppress(OSError):
+        if Path(BOOT_ID).read_text("ascii").strip() == facts["kernel"]["boot_id"]:
+            return True
+    return str(action._connection.transport).rpartition(".")[2] == "local"
+
+
+def _look(action: ActionBase) -> list[str]:
+    """Over a new connection, since an old one may hang on a boot that has ended."""
+    with suppress(AnsibleError, OSError):
+        action._connection.reset()
+    try:
+        return str(action._low_level_execute_command(_LOOK, sudoable=False)["stdout"]).split()[-4:]
+    except (AnsibleError, OSError):
+        return []
+
+
+def reboot(action: ActionBase, boot_id: str, timeout: int) -> None:
+    """Return once a later boot is confirmed, or is one that needs no confirming."""
+    with suppress(AnsibleError):  # the connection may end before the answer comes
+        done = action._low_level_execute_command("systemctl reboot", sudoable=True)
+        if done["rc"] == 1:
+            raise HosttuneError(f"`systemctl reboot` failed: {(done['stderr'] or done['stdout']).strip()}")
+    end, judged = time.monotonic() + timeout, {}
+    while time.monotonic() < end:
+        time.sleep(POLL_SECONDS)
+        seen = _look(action)
+        if len(seen) < 4 or seen[0] == boot_id or seen[3] == "active" or seen[2] == "activating":
+            continue
+        since = judged.setdefault(seen[0], time.monotonic())
+        if seen[1] in ("running", "degraded") or (seen[1] == "starting" and time.monotonic() - since > SETTLE_SECONDS):
+            return
+    raise HosttuneError(
+        f"The host has not come back within hosttune_reboot_timeout={timeout} s. Cut its power: after two attempts "
+        "it takes its last good boot. docs/recovery.md has the steps for a console."
+    )

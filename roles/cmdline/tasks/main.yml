@@ -1,0 +1,13 @@
+---
+- name: Keep the last good boot first
+  ansible.builtin.import_role:
+    name: hosttune.gpu.boot_guard
+  when: "'boot_guard' not in hosttune.todo | default([])"
+  tags: [cmdline]
+
+- name: Set the boot line
+  hosttune.gpu.apply:
+    concern: cmdline
+    files:
+      - {path: /etc/default/grub.d/zz-hosttune.cfg, template: zz-hosttune.cfg.j2}
+  tags: [cmdline]
