@@ -11,10 +11,12 @@ from .guest import Guest
 from .scenario import platforms
 from .states import attach, running
 
+USED = pytest.StashKey[bool]()
+
 
 @pytest.fixture(scope="module")
 def guests(request: pytest.FixtureRequest) -> Iterator[list[Guest]]:
-    """The guests of the molecule.yml beside the test file. Each file gets them in their starting state."""
+    """The guests of the molecule.yml beside the test file. No file sees what another did to them."""
     specs = platforms(request.path.parent)
     lab = os.environ.get("HOSTTUNE_LAB")
     if not lab:
@@ -24,11 +26,10 @@ def guests(request: pytest.FixtureRequest) -> Iterator[list[Guest]]:
     by_name = {guest.name: guest for guest in attach(lab)}
     if missing := [spec.name for spec in specs if spec.name not in by_name]:
         pytest.fail(f"HOSTTUNE_LAB is {lab}, which has no guest {', '.join(missing)}: create it, or unset the variable")
-    for guest in by_name.values():
-        used = guest.folder / "used"
-        if used.exists():
+    if request.config.stash.get(USED, False):
+        for guest in by_name.values():
             guest.restore()
-        used.touch()
+    request.config.stash[USED] = True
     yield [by_name[spec.name] for spec in specs]
 
 

@@ -6,8 +6,10 @@ import dataclasses
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -75,9 +77,25 @@ def playbook(
     timeout: float = 1500,
 ) -> Play:
     """Run a playbook and print its output. With `check` a failed run raises; check mode is `args=["--check"]`."""
+    play = _capture(command(name, guests, extra_vars, args), env, timeout)
+    print(f"{name} took {play.seconds:.0f} s", flush=True)
+    if check and play.rc:
+        raise LabError(f"{name} exited with {play.rc}:\n{play.output[-4000:]}")
+    return play
+
+
+def verify(guest: Guest) -> Play:
+    """Run tests/host on a guest with the command that a user has for real hosts."""
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(INVENTORY, folder, dirs_exist_ok=True)
+        shutil.copy(guest.inventory, folder)
+        return _capture(["make", "verify", f"INVENTORY={folder}"], None, 600)
+
+
+def _capture(words: list[str], env: Mapping[str, str] | None, timeout: float) -> Play:
     began = time.monotonic()
     done = subprocess.run(
-        command(name, guests, extra_vars, args),
+        words,
         cwd=REPO,
         env=environment(env),
         stdin=subprocess.DEVNULL,
@@ -86,8 +104,5 @@ def playbook(
         text=True,
         timeout=timeout,
     )
-    play = Play(done.returncode, done.stdout, time.monotonic() - began)
-    print(f"{play.output}{name} took {play.seconds:.0f} s", flush=True)
-    if check and play.rc:
-        raise LabError(f"{name} exited with {play.rc}:\n{play.output[-4000:]}")
-    return play
+    print(done.stdout, end="", flush=True)
+    return Play(done.returncode, done.stdout, time.monotonic() - began)

@@ -1,0 +1,70 @@
+"""What the built collection offers without a host."""
+
+import json
+import shutil
+import sys
+import tarfile
+
+import pytest
+import yaml
+
+from lab import REPO
+
+from . import workshop
+from .workshop import TOOLS, run
+
+
+@pytest.fixture(scope="module")
+def collection(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("collections")
+    run(
+        TOOLS / "ansible-galaxy", "collection", "install", "-p", folder, "--force", workshop.archive(folder), cwd=folder
+    )
+    return folder / "ansible_collections/hosttune/gpu"
+
+
+def ansible_doc(collection, *args):
+    env = {"ANSIBLE_COLLECTIONS_PATH": str(collection.parents[2]), "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH": "false"}
+    return json.loads(run(TOOLS / "ansible-doc", "--json", *args, cwd=collection.parents[2], env=env))
+
+
+def test_the_archive_has_no_link_and_no_test(collection):
+    (archive,) = collection.parents[2].glob("*.tar.gz")
+    with tarfile.open(archive) as packed:
+        members = packed.getmembers()
+    tops = {member.name.partition("/")[0] for member in members}
+    assert {"plugins", "roles", "playbooks", "meta"} <= tops
+    assert not tops & {"collections", "tests", "molecule", ".venv"}
+    assert [member.name for member in members if member.issym()] == []
+
+
+def test_ansible_doc_shows_every_module(collection):
+    names = {
+        f"hosttune.gpu.{path.stem}" for kind in ("modules", "action") for path in REPO.glob(f"plugins/{kind}/[!_]*.py")
+    }
+    shown = ansible_doc(collection, "--type", "module", *names)
+    assert names and set(shown) == names
+    assert all(entry["doc"]["short_description"] and entry["examples"] for entry in shown.values())
+
+
+def test_ansible_doc_shows_every_role(collection):
+    names = {f"hosttune.gpu.{path.parent.name}" for path in REPO.glob("roles/*/tasks")}
+    shown = ansible_doc(collection, "--type", "role", *names)
+    assert names and set(shown) == names
+    assert all(entry["entry_points"]["main"]["short_description"] for entry in shown.values())
+
+
+def test_an_execution_environment_gets_what_the_wheel_needs(collection):
+    from importlib.metadata import requires, version
+
+    listed = yaml.safe_load((collection / "meta/execution-environment.yml").read_text())["dependencies"]["python"]
+    needed = {line for line in requires("hosttune") if "extra ==" not in line and not line.startswith("ansible-core")}
+    assert set((collection / listed).read_text().lower().split()) == needed
+    assert json.loads((collection / "MANIFEST.json").read_text())["collection_info"]["version"] == version("hosttune")
+
+
+def test_ansible_test_sanity(collection, tmp_path):
+    copy = shutil.copytree(collection, tmp_path / "ansible_collections/hosttune/gpu")
+    python = "{}.{}".format(*sys.version_info)
+    output = run(TOOLS / "ansible-test", "sanity", "--python", python, "--color", "no", cwd=copy)
+    assert 'Running sanity test "validate-modules"' in output
