@@ -1,0 +1,72 @@
+"""Change ports on trial, connect afresh, and only then keep the change."""
+
+from __future__ import annotations
+
+import time
+from typing import ClassVar
+
+from ansible.errors import AnsibleConnectionFailure
+
+from ..module_utils.common import KEEP, NONE, HosttuneError, Json
+from ..plugin_utils.action import HosttuneAction
+from ..plugin_utils.reconnect import connects_afresh
+from ..plugin_utils.target import Target
+
+_CONFIRM_SECONDS = 3  # kept back for the task that confirms
+_RECOVERY_SECONDS = 45
+
+
+def _section(target: Target, facts: Json, absent: bool) -> Json:
+    if not absent:
+        plan = target.plan(facts, writing=["network"])
+        clashes = [clash["what"] for clash in plan["clashes"] if clash["concern"] == "network"]
+        return dict(plan["concerns"]["network"], busy=plan["busy"], take_over=clashes)
+    if facts["record_error"]:
+        raise HosttuneError(facts["record_error"])
+    jobs = [] if target.option("disrupt") else facts["jobs"]
+    busy = [f"{job['name']} (pid {job['pid']}) holds {job['device']}" for job in jobs]
+    return {"mode": NONE, "wanted": {}, "busy": busy, "options": {"seconds": target.option("rollback_seconds")}}
+
+
+class ActionModule(HosttuneAction):
+    ARGUMENTS: ClassVar[Json] = {"state": {"type": "str", "choices": ["planned", "absent"], "default": "planned"}}
+
+    def _await_rollback(self, target: Target, section: Json, deadline: float) -> HosttuneError:
+        time.sleep(max(0, deadline - time.monotonic()))
+        cut = "After the ports were changed, no new connection to the host could be made."
+        if not connects_afresh(self, _RECOVERY_SECONDS):
+            return HosttuneError(
+                f"{cut} The host undoes the change by itself, but has not answered since. Nothing was saved, "
+                "so a restart also brings the former network back."
+            )
+        target.apply("network", section, last=True, operation="abandon")
+        return HosttuneError(
+            f"{cut} The host rolled back and answers again; nothing was saved. Look in hosttune_ports for an address "
+            "or a route that takes traffic from the management port."
+        )
+
+    def _try(self, target: Target, section: Json) -> Json:
+        seconds = section["options"]["seconds"]
+        try:
+            tried = target.apply("network", section, operation="try")
+        except AnsibleConnectionFailure as error:
+            raise self._await_rollback(target, section, time.monotonic() + seconds) from error
+        deadline = time.monotonic() + seconds
+        if tried.get("trial") and not connects_afresh(self, seconds - _CONFIRM_SECONDS):
+            raise self._await_rollback(target, section, deadline)
+        return tried
+
+    def perform(self, target: Target, args: Json) -> Json:
+        facts = target.facts()
+        section = _section(target, facts, args["state"] == "absent")
+        if section["mode"] == KEEP or (section["mode"] == NONE and "network" not in facts["record"]["concerns"]):
+            return {"changes": [], "notes": [], "msg": "network: nothing to manage"}
+        tried: Json = {"changes": []} if target.check_mode else self._try(target, section)
+        result = target.apply("network", dict(section, options=dict(section["options"], trial=tried.get("trial"))))
+        result["changes"] = [*tried["changes"], *result["changes"]]
+        result["changed"] = bool(result["changes"])
+        if result["notes"] and not target.load("run"):
+            result.update(self.show(result["notes"]))
+        if not self._task.diff:
+            del result["diff"]
+        return result

@@ -1,0 +1,71 @@
+"""What the network role needs from a program that manages ports."""
+
+from __future__ import annotations
+
+from ..common import Json
+from .transaction import Transaction
+
+# A trial's first deadline covers the activation too; it is brought forward once that is done.
+ACTIVATION_SECONDS = 45
+
+
+class Backend:
+    """A trial lives in memory and under /run, and ends by itself; only `save` and `files` outlast a boot.
+
+    `trial` is the backend's own part of the trial's notes, which reach the task that confirms it.
+    """
+
+    def __init__(self, tx: Transaction) -> None:
+        self.tx = tx
+
+    def is_active(self, facts: Json, port: Json) -> bool:
+        """Whether the interface runs on our configuration, rather than on an equal one of someone else's."""
+        raise NotImplementedError
+
+    def begin(self, facts: Json, trial: Json, starting: list[Json], stopping: list[Json], seconds: int) -> None:
+        """Arrange for these ports to go back after `seconds`."""
+        raise NotImplementedError
+
+    def switch(self, facts: Json, trial: Json, starting: list[Json], stopping: list[Json]) -> None:
+        """Make the change live."""
+        raise NotImplementedError
+
+    def set_deadline(self, trial: Json, seconds: int) -> None:
+        """Go back `seconds` from now."""
+        raise NotImplementedError
+
+    def roll_back(self, trial: Json) -> None:
+        """Go back now, unless that has happened."""
+        raise NotImplementedError
+
+    def confirm(self, trial: Json) -> bool:
+        """Keep the change. False where it is too late."""
+        raise NotImplementedError
+
+    def save(self, facts: Json, trial: Json, port: Json) -> None:
+        """Keep a port for the next boot, where that takes more than its `files`."""
+
+    def remove(self, facts: Json, port: Json) -> None:
+        """Take a port down and forget it."""
+        raise NotImplementedError
+
+    def files(self, port: Json) -> list[Json]:
+        """The files that hosttune owns for a port."""
+        raise NotImplementedError
+
+    def reload(self) -> None:
+        """Take note of files that were set aside or put back."""
+        raise NotImplementedError
+
+
+def owned_file(path: str, lines: list[str], mode: int) -> Json:
+    """A file as the engine takes it, with the banner after a script's first line."""
+    at = int(lines[0].startswith("#!"))
+    banner = "# Managed by hosttune. The next run overwrites edits; playbooks/revert.yml removes this file."
+    return {"path": path, "data": "\n".join([*lines[:at], banner, *lines[at:], ""]).encode(), "mode": mode}
+
+
+def neighbour_command(port: Json, neighbour: Json) -> list[str]:
+    """Sets one static neighbour."""
+    entry = [neighbour["address"], "lladdr", neighbour["mac"], "dev", port["interface"], "nud", "permanent"]
+    return ["ip", "neighbour", "replace", *entry]

@@ -1,0 +1,142 @@
+"""Ports as NetworkManager profiles, changed under a checkpoint.
+
+A change is tried as a new profile in memory, so the saved one stays untouched until the trial is confirmed.
+"""
+
+from __future__ import annotations
+
+import os
+import shlex
+from functools import cached_property
+
+from .. import ports
+from ..common import HosttuneError, Json
+from ..facts.netconfig import NM, OURS, PRIORITY
+from .port_backend import ACTIVATION_SECONDS, Backend, neighbour_command, owned_file
+
+_SERVICE = "org.freedesktop.NetworkManager"
+_CALL = ("busctl", "call", _SERVICE, "/org/freedesktop/NetworkManager", _SERVICE)
+_DELETE_NEW_CONNECTIONS = "2"
+
+
+def settings(port: Json, autoconnect: bool = True) -> list[str]:
+    """nmcli's arguments for a port. Each property is named, so that they also undo an edit."""
+    found = {
+        "connection.id": OURS + port["name"],
+        "connection.interface-name": port["interface"],
+        "connection.autoconnect": "yes" if autoconnect else "no",
+        "connection.autoconnect-priority": str(PRIORITY),
+        "802-3-ethernet.mtu": str(port["mtu"]),
+    }
+    own = port["address"] and ("ipv6" if ":" in port["address"] else "ipv4")
+    routes = ", ".join(" ".join(str(r[key]) for key in ("to", "via", "metric") if r[key]) for r in port["routes"])
+    for family, idle in (("ipv4", "disabled"), ("ipv6", "link-local" if port["mtu"] >= 1280 else "disabled")):
+        found[family + ".method"] = "manual" if family == own else idle
+        found[family + ".gateway"] = ""
+        found[family + ".addresses"] = port["address"] if family == own else ""
+        found[family + ".routes"] = routes if family == own else ""
+    return [word for pair in found.items() for word in pair]
+
+
+def _new_uuid() -> str:
+    digits = os.urandom(16).hex()
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"
+
+
+class NetworkManager(Backend):
+    """Everything goes through nmcli, since Ubuntu keeps profiles in netplan and Debian in keyfiles."""
+
+    def _table(self, fields: str, *what: str) -> list[list[str]]:
+        out = self.tx.run(["nmcli", "--terse", "--escape", "no", "--fields", fields, *what]).out
+        return [line.split(":", fields.count(",")) for line in out.splitlines()]
+
+    @cached_property
+    def _devices(self) -> dict[str, Json]:
+        rows = self._table("STATE,DBUS-PATH,CON-UUID,DEVICE", "device", "status")
+        return {row[3]: {"state": row[0], "path": row[1], "uuid": row[2]} for row in rows if len(row) == 4}
+
+    @cached_property
+    def _loaded(self) -> list[list[str]]:
+        return self._table("UUID,NAME", "connection", "show")
+
+    def _uuids(self, port: Json) -> list[str]:
+        return [row[0] for row in self._loaded if row[1:] == [OURS + port["name"]]]
+
+    def _add(self, port: Json, saved: bool) -> str:
+        uuid = _new_uuid()
+        add = ["nmcli", "connection", "add", "save", "yes" if saved else "no", "type", "ethernet"]
+        self.tx.run([*add, "connection.uuid", uuid, *settings(port, autoconnect=saved)])
+        return uuid
+
+    def _delete(self, facts: Json, port: Json, keep: str = "") -> None:
+        unloaded = [p for p in ports.profiles(facts, port["name"]) if p["uuid"] not in (keep, *self._uuids(port))]
+        if unloaded:
+            self.tx.run(["nmcli", "connection", "load", *(profile["file"] for profile in unloaded)])
+        for uuid in {*self._uuids(port), *(profile["uuid"] for profile in unloaded)} - {keep}:
+            self.tx.run(["nmcli", "connection", "delete", "uuid", uuid])
+
+    def is_active(self, facts: Json, port: Json) -> bool:
+        device = self._devices.get(port["interface"], {})
+        if device.get("state") == "unmanaged":
+            raise HosttuneError(
+                f"hosttune_ports={port['name']!r}: NetworkManager is told to leave {port['interface']} alone, and "
+                "systemd-networkd does not manage it; take it out of unmanaged-devices, or run "
+                f"`nmcli device set {port['interface']} managed yes`"
+            )
+        own = {profile["uuid"] for profile in ports.profiles(facts, port["name"])}
+        return bool(device.get("uuid")) and (device["uuid"] in own or device["uuid"] in self._uuids(port))
+
+    def begin(self, facts: Json, trial: Json, starting: list[Json], stopping: list[Json], seconds: int) -> None:
+        names = {port["interface"] for port in (*starting, *stopping)}
+        paths = sorted(self._devices[name]["path"] for name in names if name in self._devices)
+        arguments = ["aouu", str(len(paths)), *paths, str(seconds), _DELETE_NEW_CONNECTIONS]
+        trial["checkpoint"] = self.tx.run([*_CALL, "CheckpointCreate", *arguments]).out.split('"')[1]
+
+    def switch(self, facts: Json, trial: Json, starting: list[Json], stopping: list[Json]) -> None:
+        for port in stopping:
+            uuid = self._devices.get(port["interface"], {}).get("uuid")
+            if uuid in self._uuids(port):
+                self.tx.run(["nmcli", "connection", "down", "uuid", str(uuid)])
+        for port in starting:
+            saved = ports.configured(facts, port)
+            if saved and not set(ports.differences(port, ports.configured_values(facts, port))) - {"neighbours"}:
+                uuid = saved["uuid"]
+                self.tx.system.run(["nmcli", "connection", "load", saved["file"]])
+            else:
+                uuid = trial.setdefault("profiles", {})[port["name"]] = self._add(port, saved=False)
+            up = ["connection", "up", "uuid", uuid, "ifname", port["interface"]]
+            self.tx.run(["nmcli", "--wait", str(ACTIVATION_SECONDS), *up])
+
+    def set_deadline(self, trial: Json, seconds: int) -> None:
+        self.tx.run([*_CALL, "CheckpointAdjustRollbackTimeout", "ou", trial["checkpoint"], str(seconds)])
+
+    def roll_back(self, trial: Json) -> None:
+        if "checkpoint" in trial and self.tx.system.run([*_CALL, "CheckpointRollback", "o", trial["checkpoint"]]).rc:
+            # A NetworkManager that restarts loses the checkpoint, but not the profiles that were on trial.
+            for uuid in trial.get("profiles", {}).values():
+                self.tx.system.run(["nmcli", "connection", "delete", "uuid", uuid])
+
+    def confirm(self, trial: Json) -> bool:
+        return self.tx.system.run([*_CALL, "CheckpointDestroy", "o", trial["checkpoint"]]).rc == 0
+
+    def save(self, facts: Json, trial: Json, port: Json) -> None:
+        uuid = trial.get("profiles", {}).get(port["name"])
+        if not uuid and ports.has_link(facts, port) and self.is_active(facts, port):
+            uuid = self._devices[port["interface"]]["uuid"]  # right while it runs, wrong on disk: it stays up
+        if uuid:
+            self.tx.run(["nmcli", "connection", "modify", "uuid", uuid, *settings(port)])
+        self._delete(facts, port, keep=uuid or self._add(port, saved=True))
+
+    def remove(self, facts: Json, port: Json) -> None:
+        self._delete(facts, port)
+        self.__dict__.pop("_loaded")
+
+    def files(self, port: Json) -> list[Json]:
+        if not port["neighbours"]:
+            return []
+        lines = ["#!/bin/sh", f'[ "$2" = up ] && [ "$CONNECTION_ID" = {shlex.quote(OURS + port["name"])} ] || exit 0']
+        lines += [shlex.join(neighbour_command(port, neighbour)) for neighbour in port["neighbours"]]
+        return [owned_file(ports.neighbour_file(port["name"], NM), lines, 0o755)]
+
+    def reload(self) -> None:
+        self.tx.run(["nmcli", "connection", "reload"])

@@ -1,0 +1,92 @@
+"""A live change to ports that undoes itself unless it is confirmed. It writes only under /run."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from .. import ports
+from ..common import HosttuneError, Json
+from ..facts import netlink
+from ..facts.network import interface
+from .port_backend import ACTIVATION_SECONDS, Backend
+from .transaction import Transaction
+
+NOTES = "/run/hosttune-ports.json"
+_SETTLE_SECONDS = 20
+
+
+def _write(tx: Transaction, notes: Json) -> None:
+    tx.system.write(NOTES, json.dumps(notes).encode(), 0o600)
+
+
+def _read(tx: Transaction) -> Json:
+    return dict(json.loads(tx.host.read(NOTES) or "{}"))
+
+
+def _read_back(tx: Transaction, facts: Json, port: Json) -> None:
+    """nmcli and networkctl report success for an MTU that the driver refused."""
+    deadline = time.monotonic() + _SETTLE_SECONDS
+    while True:
+        now = dict(facts, interfaces={port["interface"]: interface(tx.host, port["interface"], netlink.tables())})
+        live = ports.live_values(now, port)
+        wrong = [key for key in ports.differences(port, live) if key != "neighbours"]
+        if not wrong:
+            return
+        if time.monotonic() > deadline:
+            wanted = ports.wanted_values(port)
+            told = "; ".join(f"its {key} reads {live[key]}, not {wanted[key]}" for key in wrong)
+            raise HosttuneError(f"hosttune_ports={port['name']!r}: {port['interface']} did not take it: {told}")
+        time.sleep(0.2)
+
+
+def abandon(tx: Transaction, backends: dict[str, Backend]) -> bool:
+    """Undo a trial that was never confirmed. Returns whether there was one."""
+    notes = _read(tx)
+    for name, own in notes.get("backends", {}).items():
+        backends[name].roll_back(own)
+    tx.system.remove(NOTES)
+    return bool(notes)
+
+
+def start(
+    tx: Transaction, backends: dict[str, Backend], facts: Json, starting: list[Json], stopping: list[Json]
+) -> str:
+    """Returns the trial's id. A change that does not take effect is undone at once."""
+    seconds = tx.options["seconds"]
+    mtus = {port["interface"]: facts["interfaces"].get(port["interface"], {}).get("mtu") for port in starting}
+    notes: Json = {"id": os.urandom(8).hex(), "ports": [p["name"] for p in starting], "mtus": mtus, "backends": {}}
+    allowance = seconds + (ACTIVATION_SECONDS + _SETTLE_SECONDS) * len([*starting, *stopping])
+    try:
+        for name in sorted({port["backend"] for port in (*starting, *stopping)}):
+            own = notes["backends"][name] = {}
+            share = [[port for port in group if port["backend"] == name] for group in (starting, stopping)]
+            backends[name].begin(facts, own, share[0], share[1], allowance)
+            _write(tx, notes)
+            backends[name].switch(facts, own, share[0], share[1])
+        _write(tx, notes)
+        for port in starting:
+            _read_back(tx, facts, port)
+        for name, own in notes["backends"].items():
+            backends[name].set_deadline(own, seconds)
+    except HosttuneError as error:
+        _write(tx, notes)
+        abandon(tx, backends)
+        raise HosttuneError(f"{error}. The ports were rolled back, and nothing was saved.") from None
+    return str(notes["id"])
+
+
+def confirm(tx: Transaction, backends: dict[str, Backend], trial_id: str) -> Json:
+    """Stop the clock, and return the trial's notes."""
+    notes = _read(tx)
+    ours = notes.get("id") == trial_id
+    if not ours or not all(backends[name].confirm(own) for name, own in notes["backends"].items()):
+        if ours:
+            abandon(tx, backends)
+        raise HosttuneError(
+            "The ports were rolled back before the controller could confirm them, and nothing was saved. If the "
+            f"change did not cut the connection, raise hosttune_rollback_seconds (now {tx.options['seconds']})."
+        )
+    tx.system.remove(NOTES)
+    return notes

@@ -1,0 +1,210 @@
+"""Declared ports against the plan, and the other ConnectX ports against the recipe."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .. import ports
+from ..common import KEEP, NONE, Json
+from ..plan.network import JUMBO
+from .result import AS_ROOT, RUN_SITE, result
+
+CHECKS = {
+    "address": "each declared port is up with its address, now and after the next boot",
+    "mtu": "the MTU of each declared port and of each other ConnectX port with a cable",
+    "routes": "a declared port's routes",
+    "neighbours": "a declared port's static neighbours",
+    "cable": "a ConnectX that left the PCI bus, and declared ports without a link",
+    "port-functions": "both PCI functions of a cabled Spark port have an address",
+    "port-config": "netplan files and profiles that compete for a declared port",
+}
+
+DISRUPT = "run site.yml when the job has ended, or with hosttune_disrupt=true"
+
+
+def declared(facts: Json, plan: Json) -> list[Json]:
+    """The ports that are judged, with their interfaces."""
+    section = plan["concerns"]["network"]
+    listed = section["wanted"].get("ports", []) if section["mode"] != KEEP else []
+    return [ports.locate(facts, port, section["options"]["known"]) for port in listed]
+
+
+def _change(plan: Json, check: str, subject: str, reason: str, disruptive: bool, values: Json) -> Json:
+    if disruptive and plan["busy"]:
+        reason = f"{reason}; it waits because {plan['busy'][0]}"
+        return result(check, subject, "pending", reason, DISRUPT, concern="network", waits="job", **values)
+    return result(check, subject, "drift", reason, RUN_SITE, concern="network", **values)
+
+
+def _reason(facts: Json, port: Json, key: str, values: Json, live_wrong: bool) -> str:
+    faults = ports.file_faults(facts, port["name"])
+    if port["name"] not in ports.applied(facts):
+        return "it is not set yet" if live_wrong else "it is right now, but hosttune has not saved it"
+    if values["configured"] is None:
+        return "; ".join(faults) or f"the profile hosttune-{port['name']} is missing, unsaved, doubled or edited"
+    if values["configured"] != values["wanted"]:
+        return "it is not set yet" if live_wrong else "the next boot would bring another value"
+    return "the port is down" if values["live"] == "down" else "it was changed after hosttune set it"
+
+
+def _port(facts: Json, plan: Json, port: Json) -> Iterator[Json]:
+    subject = port["interface"] or port["pci"]
+    wanted, saved, live = (
+        ports.wanted_values(port),
+        ports.configured_values(facts, port),
+        ports.live_values(facts, port),
+    )
+    linked = ports.has_link(facts, port)
+    wrong = [key for key in ports.differences(port, live) if linked and live[key] is not None]
+    former = ports.applied(facts).get(port["name"], {})
+    disruptive = linked and bool(
+        set(wrong) - {"neighbours"} or ports.wanted_values(former or port) != wanted or not former
+    )
+    for key in wanted:
+        values = {"wanted": wanted[key], "configured": saved[key], "live": live[key] if linked else None}
+        if key in ("routes", "neighbours") and wanted[key] == "none" and saved[key] in ("none", None):
+            continue
+        # What is missing as a whole is told once, as the address; routes and neighbours go with the address.
+        unsaved = saved[key] != wanted[key] and (key == "address" or saved["address"] is not None)
+        live_wrong = key in wrong and (key in ("address", "mtu") or "address" not in wrong)
+        if not port["interface"]:
+            yield result(key, subject, "skipped", "its NIC is not on the PCI bus", **values)
+        elif live_wrong or (unsaved and (facts["live"] or former)):
+            yield _change(plan, key, subject, _reason(facts, port, key, values, live_wrong), disruptive, values)
+        elif not linked and facts["network"]["names"]:
+            yield result(key, subject, "skipped", "the port has no link", **values)
+        elif key in wrong:
+            yield result(key, subject, "skipped", "the port lacks its address", **values)
+        elif values["live"] is None:
+            yield result(key, subject, "unknown", "the snapshot does not hold it", "check the host itself", **values)
+        elif key == "address" and facts["network"]["unread"]:
+            yield result(
+                key, subject, "unknown", "it is right now; what is saved needs root to read", AS_ROOT, **values
+            )
+        else:
+            yield result(key, subject, "ok", concern="network", **values)
+
+
+def _leftovers(facts: Json, plan: Json, listed: list[Json]) -> Iterator[Json]:
+    """Ports that hosttune saved once, and that the plan no longer wants."""
+    section = plan["concerns"]["network"]
+    states = {port["name"]: port["state"] for port in listed}
+    for name, port in ports.applied(facts).items():
+        values = {"configured": port["address"], "live": ports.live_values(facts, port)["address"]}
+        if states.get(name) == ports.ABSENT or section["mode"] == NONE:
+            reason, linked = f"the port {name} is no longer wanted, and not removed yet", ports.has_link(facts, port)
+            yield _change(plan, "address", port["interface"], reason, linked, dict(values, wanted="absent"))
+        elif name in section["options"]["unlisted"]:
+            fix = f"list it in hosttune_ports again, or as {{name: {name}, state: absent}} to remove it"
+            reason = f"the port {name} is no longer in the inventory, and is left up"
+            yield result("address", port["interface"], "advice", reason, fix, **values)
+        elif name not in states:
+            yield result("address", port["interface"], "skipped", "set to keep, so it is left as it is", **values)
+
+
+def _cables(facts: Json, plan: Json, present: list[Json]) -> Iterator[Json]:
+    if not facts["network"]["names"] and not facts["nics"]:
+        yield result("cable", "host", "unknown", "the network interfaces could not be read", "check the host itself")
+        return
+    waiting = [port for port in present if not ports.has_link(facts, port)]
+    gone = [port for port in waiting if port["interface"] not in facts["interfaces"]]
+    hotplug = facts["nic_hotplug"] or plan["profile"] == "dgx_spark"
+    why = "the ConnectX is off the PCI bus" + (", as on a Spark without a cable" if hotplug else "")
+    if gone:
+        reason = f"{why}; waiting for it: {', '.join(port['name'] for port in gone)}"
+        yield result("cable", "ConnectX", "pending", reason, "plug in a cable", concern="network", waits="cable")
+    elif not facts["nics"]:
+        yield result("cable", "ConnectX", "skipped", why if hotplug else "the host has no ConnectX or BlueField")
+    sockets: dict[str, list[str]] = {}
+    labels = {nic["interface"]: nic["port"] for nic in facts["nics"] if hotplug}
+    for port in waiting:
+        if port not in gone:
+            sockets.setdefault(labels.get(port["interface"]) or port["interface"], []).append(port["interface"])
+    for names in sockets.values():
+        fix = "plug in a cable, and check the other end"
+        yield result("cable", ", ".join(names), "pending", "there is no link", fix, concern="network", waits="cable")
+    if facts["nics"] and not waiting:
+        cabled = [
+            nic["interface"] for nic in facts["nics"] if facts["interfaces"].get(nic["interface"], {}).get("carrier")
+        ]
+        status, reason = ("ok", "") if cabled else ("skipped", "no port has a link, and none is declared")
+        yield result("cable", "ConnectX", status, reason, live=", ".join(cabled) or None)
+
+
+def _functions(facts: Json, plan: Json, present: list[Json]) -> Iterator[tuple[Json, list[str]]]:
+    """A result for each cabled port that is in use, with its idle functions."""
+    sockets: dict[str, list[str]] = {}
+    for nic in facts["nics"] if "dgx_spark" in (facts["platform"], plan["profile"]) else ():
+        if nic["port"] and facts["interfaces"][nic["interface"]]["carrier"] and facts["network"]["addresses_known"]:
+            sockets.setdefault(nic["port"], []).append(nic["interface"])
+    planned = {port["interface"] for port in present}
+    for label, names in sorted(sockets.items()):
+        used = [
+            n for n in names if n in planned or facts["interfaces"][n]["addresses"] or facts["interfaces"][n]["master"]
+        ]
+        idle = [name for name in names if name not in used]
+        values: Json = {"wanted": ", ".join(names), "live": ", ".join(used)}
+        if used and idle:
+            reason = f"only {used[0]} is configured, and one function carries about half of the port's rate"
+            fix = f"add {idle[0]} to hosttune_ports, in a subnet of its own"
+            yield result("port-functions", label, "advice", reason, fix, **values), idle
+        elif used:
+            yield result("port-functions", label, "ok", **values), []
+
+
+def _other_mtus(facts: Json, told: set[str]) -> Iterator[Json]:
+    for nic in facts["nics"]:
+        name, live = nic["interface"], facts["interfaces"].get(nic["interface"], {})
+        values: Json = {"wanted": JUMBO, "live": live.get("mtu")}
+        if name in told:
+            continue
+        if live.get("mtu") is None:
+            reason, fix = "it has no network interface that could be read", "load the NIC's driver (mlx5_core)"
+            yield result("mtu", name or nic["address"], "unknown", reason, fix, **values)
+        elif name in facts["management"]["interfaces"]:
+            yield result("mtu", name, "skipped", "it is the management port", **values)
+        elif live["infiniband"] or nic["infiniband"]:
+            yield result("mtu", name, "skipped", "it is in InfiniBand mode", **values)
+        elif live["mtu"] >= JUMBO:
+            yield result("mtu", name, "ok", "not managed by hosttune", **values)
+        elif live["carrier"] is False:
+            yield result("mtu", name, "skipped", "it has no cable, and is not declared", **values)
+        else:
+            fix = f"if it is used, add it to hosttune_ports: {{name: NAME, interface: {name}, address: ADDRESS/24}}"
+            yield result("mtu", name, "advice", "it has no jumbo frames, and is not declared", fix, **values)
+
+
+def _rivals(facts: Json, plan: Json, present: list[Json]) -> Iterator[Json]:
+    files: dict[str, list[str]] = {}
+    for port in present:
+        for file in {claim["file"] for claim in ports.rivals(facts, port)}:
+            files.setdefault(file, []).append(port["interface"])
+    movable = {clash["what"] for clash in plan["clashes"]}
+    for file, names in sorted(files.items()):
+        fix = (
+            "remove it, or run site.yml with hosttune_take_over=true" if file in movable else "take the port out of it"
+        )
+        status, waits = ("pending", "job") if plan["busy"] and plan["take_over"] else ("drift", None)
+        reason = f"it also configures {', '.join(names)}"
+        yield result("port-config", file, status, reason, fix, concern="network", waits=waits)
+    if present and not files:
+        unread = facts["network"]["unread"]
+        verdict = ("unknown", f"{unread[0]} could not be read", AS_ROOT) if unread else ("ok", "", "")
+        yield result("port-config", "host", *verdict)
+
+
+def check(facts: Json, plan: Json) -> Iterator[Json]:
+    """Every check answers, if only to say why it does not apply."""
+    listed = declared(facts, plan)
+    present = [port for port in listed if port["state"] == ports.PRESENT]
+    functions = list(_functions(facts, plan, present))
+    told = {port["interface"] for port in present} | {name for _, idle in functions for name in idle}
+    results = [entry for port in present for entry in _port(facts, plan, port)]
+    results += [*_leftovers(facts, plan, listed), *_cables(facts, plan, present), *(entry for entry, _ in functions)]
+    results += [*_other_mtus(facts, told), *_rivals(facts, plan, present)]
+    yield from results
+    silent = {"address": "no port is declared", "mtu": "there is no ConnectX port"}
+    silent["port-functions"] = "no cabled Spark port is configured"
+    for name, why in silent.items():
+        if not any(entry["check"] == name for entry in results):
+            yield result(name, "host", "skipped", why)

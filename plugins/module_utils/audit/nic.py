@@ -1,0 +1,90 @@
+"""Ring sizes and pause frames."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..common import Json
+from .network import DISRUPT
+from .result import compare, on_disk, result, unmanaged
+
+CHECKS = {
+    "rings": "the ring sizes of each chosen NIC",
+    "pause": "pause frames on each chosen NIC",
+}
+
+
+def _text(values: Json | None, ways: Json | tuple[str, ...]) -> str | None:
+    if values is None:
+        return None
+    spelt = {way: ("on" if v else "off") if isinstance(v, bool) else v for way, v in values.items() if way in ways}
+    return ", ".join(f"{way} {value}" for way, value in sorted(spelt.items()))
+
+
+def _unless_busy(plan: Json, entry: Json) -> Json:
+    if entry["status"] != "drift" or not plan["busy"]:
+        return entry
+    return dict(entry, status="pending", waits="job", reason=f"it waits because {plan['busy'][0]}", fix=DISRUPT)
+
+
+def _groups(facts: Json, addresses: list[str], setting: str, ways: Json | tuple[str, ...]) -> dict[str | None, str]:
+    """The interfaces that have each live value: NICs that agree share a line."""
+    groups: dict[str | None, list[str]] = {}
+    for nic in facts["nics"]:
+        if nic["address"] in addresses and nic["interface"]:
+            live = _text(facts["interfaces"][nic["interface"]][setting], ways)
+            groups.setdefault(live, []).append(nic["interface"])
+    return {live: ", ".join(names) for live, names in groups.items()}
+
+
+def _managed(facts: Json, plan: Json, setting: str) -> Iterator[Json]:
+    wanted = plan["concerns"]["nic"]["wanted"][setting]
+    ways = wanted["ways"]
+    disk = on_disk(facts, "nic")
+    addresses = [a for a in wanted["only"] or [nic["address"] for nic in facts["nics"]] if a not in wanted["spare"]]
+    groups = _groups(facts, addresses, setting, ways)
+    for live, subject in groups.items():
+        entry = compare(
+            facts,
+            "nic",
+            setting,
+            subject,
+            wanted=_text(ways, ways),
+            configured=_text(disk.wanted.get(setting, {}).get("ways"), ("rx", "tx")),
+            live=live,
+            rival=", ".join(facts["services"]["setters"]["ethtool"]),
+            unread="the driver does not tell",
+        )
+        yield _unless_busy(plan, entry) if live != entry["wanted"] and disk.managed and not disk.faults else entry
+    if not groups:
+        yield result(setting, "host", "skipped", "no chosen NIC is on the PCI bus")
+
+
+def _pause_as_found(facts: Json, plan: Json) -> Iterator[Json]:
+    cabled = [n["address"] for n in facts["nics"] if facts["interfaces"].get(n["interface"], {}).get("carrier")]
+    groups = _groups(facts, [address for address in cabled if address in plan["nics"]], "pause", ("rx", "tx"))
+    for live, subject in groups.items():
+        if live is None:
+            yield result(
+                "pause", subject, "unknown", "the driver does not tell", "check the host itself with ethtool -a"
+            )
+        elif " on" in live and plan["workload"] == "packet":
+            reason = "pause frames let a slow receiver throttle the whole link without a drop to show for it"
+            fix = "set hosttune_pause=false for raw Ethernet, or true where RoCE needs a lossless link"
+            yield result("pause", subject, "advice", reason, fix, live=live)
+        else:
+            yield result("pause", subject, "ok", "not managed by hosttune", live=live)
+    if not groups:
+        yield result("pause", "host", "skipped", "no chosen NIC has a link")
+
+
+def check(facts: Json, plan: Json) -> Iterator[Json]:
+    """Pause frames are worth a word even where they are not managed."""
+    for setting in CHECKS:
+        other = unmanaged(facts, plan, "nic", setting, setting)
+        if other is None:
+            yield from _managed(facts, plan, setting)
+        elif other["status"] == "skipped" and setting == "pause" and setting not in plan["concerns"]["nic"]["kept"]:
+            yield from _pause_as_found(facts, plan)
+        else:
+            yield _unless_busy(plan, other)

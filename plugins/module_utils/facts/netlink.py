@@ -1,0 +1,130 @@
+"""Addresses, routes, neighbours, rings and pause frames, asked of the running kernel without a process."""
+
+from __future__ import annotations
+
+import array
+import fcntl
+import socket
+import struct
+from collections.abc import Iterator
+
+from ..common import Json
+
+_GET_ADDRESS, _GET_ROUTE, _GET_NEIGHBOUR = 22, 26, 30
+_REQUEST, _DUMP = 0x1, 0x300
+_ERROR, _DONE = 2, 3
+_MAIN_TABLE, _UNICAST, _PERMANENT, _LINK_SCOPE = 254, 1, 0x80, 253
+_STATIC_PROTOCOLS = (3, 4)  # as `ip route add` and the network managers mark them; a router's own are left out
+_ETHTOOL, _GET_RINGS, _GET_PAUSE = 0x8946, 0x10, 0x12
+_HEADER = struct.Struct("=IHHII")
+
+
+def attributes(data: bytes) -> dict[int, bytes]:
+    """The attributes that follow a message's fixed part."""
+    found, at = {}, 0
+    while at + 4 <= len(data):
+        length, kind = struct.unpack_from("=HH", data, at)
+        if length < 4:
+            break
+        found[kind & 0x3FFF] = data[at + 4 : at + length]
+        at += (length + 3) & ~3
+    return found
+
+
+def _ask(kind: int, body: bytes, dump: bool = True) -> Iterator[bytes]:
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as channel:
+        channel.settimeout(5)
+        channel.send(_HEADER.pack(_HEADER.size + len(body), kind, _REQUEST | (_DUMP if dump else 0), 1, 0) + body)
+        while True:
+            data, at = channel.recv(1 << 17), 0
+            while at < len(data):
+                length, answer = _HEADER.unpack_from(data, at)[:2]
+                if answer in (_ERROR, _DONE):
+                    return
+                yield data[at + _HEADER.size : at + length]
+                at += (length + 3) & ~3
+            if not dump:
+                return
+
+
+def _ip(packed: bytes) -> str:
+    return socket.inet_ntop(socket.AF_INET if len(packed) == 4 else socket.AF_INET6, packed)
+
+
+def _number(packed: bytes) -> int:
+    return int(struct.unpack("=I", packed)[0])
+
+
+def _addresses() -> Iterator[tuple[int, str]]:
+    for body in _ask(_GET_ADDRESS, bytes(8)):
+        family, prefix, _, scope, index = struct.unpack_from("=BBBBI", body)
+        if family == socket.AF_INET or (family == socket.AF_INET6 and scope != _LINK_SCOPE):
+            found = attributes(body[8:])
+            yield index, f"{_ip(found.get(2) or found[1])}/{prefix}"
+
+
+def _routes() -> Iterator[tuple[int, Json]]:
+    for body in _ask(_GET_ROUTE, bytes(12)):
+        family, prefix, _, _, table, protocol, _, kind = body[:8]
+        ordinary = family in (socket.AF_INET, socket.AF_INET6) and (table, kind) == (_MAIN_TABLE, _UNICAST)
+        if ordinary and (protocol in _STATIC_PROTOCOLS or not prefix):
+            found = attributes(body[12:])
+            to = _ip(found.get(1) or bytes(4 if family == socket.AF_INET else 16))
+            index = found.get(4) or found.get(9, bytes(8))[4:8]  # of several next hops, the first
+            via = _ip(found[5]) if 5 in found else None
+            yield _number(index), {"to": f"{to}/{prefix}", "via": via, "metric": _number(found.get(6, bytes(4)))}
+
+
+def _neighbours() -> Iterator[tuple[int, Json]]:
+    for body in _ask(_GET_NEIGHBOUR, bytes(12)):
+        family, index, state = struct.unpack_from("=BxxxiH", body)
+        if state & _PERMANENT and family in (socket.AF_INET, socket.AF_INET6):
+            found = attributes(body[12:])
+            yield index, {"address": _ip(found[1]), "mac": found.get(2, b"").hex(":")}
+
+
+def tables() -> Json | None:
+    """`addresses`, static and default `routes`, and permanent `neighbours`, each by interface."""
+    try:
+        names = dict(socket.if_nameindex())
+        found: Json = {}
+        for key, rows in (("addresses", _addresses()), ("routes", _routes()), ("neighbours", _neighbours())):
+            found[key] = {}
+            for index, row in rows:
+                if index in names:
+                    found[key].setdefault(names[index], []).append(row)
+        return found
+    except OSError:
+        return None
+
+
+def way_to(address: str) -> str | None:
+    """The interface through which the kernel would reach an address. Nothing is sent."""
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        packed = socket.inet_pton(family, address)
+        request = struct.pack("=BB10xHH", family, len(packed) * 8, len(packed) + 4, 1) + packed
+        for body in _ask(_GET_ROUTE, request, dump=False):
+            return socket.if_indextoname(_number(attributes(body[12:])[4]))
+    except (OSError, KeyError):
+        pass
+    return None
+
+
+def _ethtool(interface: str, command: int) -> array.array[int] | None:
+    words = array.array("I", [command] + [0] * 8)
+    try:
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as channel:
+            fcntl.ioctl(channel, _ETHTOOL, struct.pack("16sP16x", interface.encode(), words.buffer_info()[0]))
+    except OSError:
+        return None
+    return words
+
+
+def tuning(interface: str) -> Json:
+    """`rings` and `pause` as ethtool shows them; None for what the driver does not have."""
+    rings, pause = _ethtool(interface, _GET_RINGS), _ethtool(interface, _GET_PAUSE)
+    return {
+        "rings": {"rx": rings[5], "tx": rings[8], "rx_max": rings[1], "tx_max": rings[4]} if rings else None,
+        "pause": {"rx": bool(pause[2]), "tx": bool(pause[3])} if pause else None,
+    }

@@ -1,0 +1,82 @@
+"""Network interfaces, the management port, RDMA devices, and what configures them."""
+
+from __future__ import annotations
+
+import re
+
+from ..common import Json
+from ..host import Host
+from . import management, netconfig, netlink, rdma
+from .management import NET
+
+_INFINIBAND = 32  # the interface's hardware type
+
+
+def _owner(host: Host, index: int | None) -> Json:
+    """What the two managers note about an interface under /run, which saves asking them."""
+    nm = netconfig.sections(host.text(f"/run/NetworkManager/devices/{index}") or "").get("device", {})
+    link = host.text(f"/run/systemd/netif/links/{index}") or ""
+    file = re.search(r"^NETWORK_FILE=(.+)$", link, re.MULTILINE)
+    return {
+        "profile": nm.get("connection-uuid"),
+        "networkd_file": file[1] if file and "ADMIN_STATE=unmanaged" not in link else None,
+    }
+
+
+def interface(host: Host, name: str, tables: Json | None, folder: str = "") -> Json:
+    """One interface. `carrier` is None while it is down, when the kernel does not look for one."""
+    folder = folder or f"{NET}/{name}"
+    flags, carrier = host.number(folder + "/flags", 16), host.number(folder + "/carrier")
+    index, speed = host.number(folder + "/ifindex"), host.number(folder + "/speed")
+    device = host.resolve(folder + "/device")
+    pci = re.search(r"/([0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7])(?:/virtio\d+|/net/[^/]+/device)?$", device)
+    return {
+        "pci": pci[1] if pci else None,
+        "driver": host.link_name(folder + "/device/driver"),
+        "mac": host.text(folder + "/address"),
+        "mtu": host.number(folder + "/mtu"),
+        "up": None if flags is None else bool(flags & 1),
+        "carrier": None if carrier is None else bool(carrier),
+        "speed": speed if speed and speed > 0 else None,
+        "infiniband": host.number(folder + "/type") == _INFINIBAND,
+        "master": host.link_name(folder + "/master"),
+        **{key: (tables or {}).get(key, {}).get(name, []) for key in ("addresses", "routes", "neighbours")},
+        **host.answer("owner " + name, lambda: _owner(host, index)),
+    }
+
+
+def _is_port(host: Host, name: str) -> bool:
+    return host.exists(f"{NET}/{name}/device") and not host.exists(f"{NET}/{name}/device/physfn")
+
+
+def read_ports(host: Host) -> Json:
+    """`interfaces` leaves out virtual functions and virtual devices that have no address, of which there may be many."""
+    tables = host.answer("netlink", lambda: netlink.tables() if host.live else None)
+    admin = host.answer("management", lambda: management.read(host, tables))
+    names = [name for name in host.list(NET) if name != "lo"]
+    in_use = {*admin["interfaces"], *(tables or {}).get("addresses", ())}
+    return {
+        "management": admin,
+        "interfaces": {name: interface(host, name, tables) for name in names if name in in_use or _is_port(host, name)},
+        "network": {
+            "names": names,
+            "addresses_known": tables is not None,
+            **host.answer("network configuration", lambda: netconfig.read(host)),
+        },
+    }
+
+
+def _tuning(host: Host, name: str) -> Json:
+    return host.answer("ethtool " + name, lambda: netlink.tuning(name) if host.live else {"rings": None, "pause": None})
+
+
+def read(host: Host, facts: Json) -> Json:
+    """The interfaces of ConnectX functions also have `rings` and `pause`."""
+    found = read_ports(host)
+    for nic in facts["nics"]:
+        name = nic["interface"]
+        if name:
+            folder = f"/sys/bus/pci/devices/{nic['address']}/net/{name}"
+            entry = found["interfaces"].get(name) or interface(host, name, None, folder)
+            found["interfaces"][name] = dict(entry, pci=nic["address"], **_tuning(host, name))
+    return dict(found, rdma=rdma.read(host, facts["nics"], found["interfaces"]))

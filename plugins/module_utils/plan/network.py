@@ -1,0 +1,206 @@
+"""The declared ports: their addresses, and what stands in their way."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Iterator
+
+from .. import ports, values
+from ..common import KEEP, NONE, Json
+from ..facts.netconfig import NETWORKD
+from . import port_values
+from .draft import Draft, Variable, problem_text
+
+JUMBO = 9000
+_CONNECTX_MAX_MTU = 9978
+
+VARIABLES = (
+    Variable(
+        "ports",
+        port_values.ports,
+        None,
+        "The ports to configure: a list of {name, interface or pci, address or subnet, mtu (9000), "
+        "routes: [{to, via, metric}], neighbours: [{address, mac}], state}. Only state: absent removes one.",
+        ("network", "link_test", "app_env"),
+    ),
+    Variable(
+        "host_number",
+        port_values.host_number,
+        None,
+        "This host's number in the subnet of each port that has one: 7 in 192.168.100.0/24 is 192.168.100.7/24.",
+        ("network", "link_test"),
+        setting=False,
+    ),
+    Variable(
+        "rollback_seconds",
+        values.integer(10, 3600),
+        90,
+        "A changed port goes back to how it was after this long, unless the controller has connected afresh.",
+        ("network",),
+        setting=False,
+    ),
+    Variable(
+        "link_test",
+        values.boolean,
+        False,
+        "End site.yml with full-size, unfragmented pings between the declared ports, and ib_write_bw where it exists.",
+        ("link_test",),
+        setting=False,
+    ),
+)
+
+
+def _wanted(draft: Draft, port: Json) -> Json:
+    """Only what the user said, so that it stays the same when a NIC leaves the bus."""
+    if port["state"] == ports.ABSENT:
+        port = {key: port[key] for key in ("name", "state", "interface", "pci") if key in port}
+    try:
+        address = port_values.port_address(port, draft.get("host_number"))
+    except ValueError as error:
+        address = None
+        draft.refuse("host_number", draft.get("host_number"), str(error))
+    return {"mtu": JUMBO, "routes": [], "neighbours": [], **port, "address": address}
+
+
+def _device_faults(draft: Draft, port: Json) -> Iterator[str]:
+    facts, name = draft.facts, port["interface"]
+    live = facts["interfaces"].get(name)
+    nic = next((nic for nic in facts["nics"] if nic["address"] == port["pci"]), None)
+    if live and port["pci"] and live["pci"] not in (None, port["pci"]):
+        yield f"{name} is at {live['pci']}, not at {port['pci']}; keep only one of interface and pci"
+    if (live and live["infiniband"]) or (nic and nic["infiniband"]):
+        yield f"{name or port['pci']} is in InfiniBand mode; `hosttune check link-layer` shows how to change that"
+    if live and live["master"] and name not in facts["management"]["interfaces"]:
+        yield f"{name} is a member of {live['master']}; take it out of that first, or choose another port"
+    if nic and port["mtu"] > _CONNECTX_MAX_MTU:
+        yield f"mtu={port['mtu']} is more than a ConnectX can carry; write at most {_CONNECTX_MAX_MTU}"
+    expected = {*draft.profile.get("interfaces", {}), *(p["interface"] for p in ports.applied(facts).values())}
+    if facts["network"]["names"] and not live and name not in (*facts["network"]["names"], *expected):
+        if nic:
+            yield f"{port['pci']} has no network interface; load its driver, or name the interface"
+        elif name or not draft.profile.get("nic_hotplug"):
+            known = sorted({*facts["interfaces"], *expected})
+            near = f"did you mean {values.nearest(name, known)}? It has" if name and known else "choose from"
+            yield f"this host has no port {name or port['pci']}; {near} {', '.join(known)}"
+        else:
+            yield f"no NIC is known at {port['pci']}; write one of {', '.join(draft.profile['interfaces'].values())}"
+
+
+def _management_faults(facts: Json, port: Json) -> Iterator[str]:
+    admin = facts["management"]
+    if port["interface"] in admin["interfaces"]:
+        beneath = "" if port["interface"] == admin["interface"] else f"part of {admin['interface']}, "
+        yield (
+            f"{port['interface']} is {beneath}the management port ({admin['how']}); "
+            "choose another port, or connect through another"
+        )
+        return
+    taken = [text for name in admin["interfaces"] for text in facts["interfaces"].get(name, {}).get("addresses", ())]
+    guarded = [ipaddress.ip_interface(text).network for text in (*taken, admin["client"]) if text]
+    for text in filter(None, (port["address"], *(route["to"] for route in port["routes"]))):
+        network = ipaddress.ip_interface(text).network
+        hit = next((other for other in guarded if other.version == network.version and other.overlaps(network)), None)
+        if hit:
+            yield f"{text} overlaps {hit}, which the management port {admin['interface']} needs; choose another subnet"
+
+
+def _duplicates(declared: list[Json], others: list[Json]) -> Iterator[str]:
+    """`others` were applied earlier and are no longer listed: they stay up, and keep their device and address."""
+    seen: dict[tuple[str, str], Json] = {}
+    for port in (*others, *declared):
+        keys = {"name": port["name"]}
+        if port["state"] == ports.PRESENT:
+            keys.update(device=port["interface"] or port["pci"], address=(port["address"] or "").partition("/")[0])
+        for kind, key in keys.items():
+            first = seen.setdefault((kind, key), port)
+            if key and first is not port:
+                left = f"add {{name: {first['name']}, state: absent}} to remove the earlier port"
+                fix = left if first in others else f"give each port its own {kind}"
+                yield f"the ports {first['name']} and {port['name']} have the same {kind}, {key}; {fix}"
+
+
+def _foreign_addresses(facts: Json, port: Json, managed: set[str]) -> Iterator[str]:
+    ip = (port["address"] or "").partition("/")[0]
+    for name, live in facts["interfaces"].items():
+        if name not in managed and any(text.partition("/")[0] == ip for text in live["addresses"]):
+            yield f"{name} has the address {ip} already; choose another, or declare {name} as well"
+
+
+def _clashes(draft: Draft, present: list[Json]) -> Iterator[str]:
+    """Name each rival file once. Yields an obstacle for one that cannot be set aside, as more depends on it."""
+    facts = draft.facts
+    files: dict[str, list[str]] = {}
+    for port in present:
+        for claim in ports.rivals(facts, port):
+            files.setdefault(claim["file"], []).append(port["interface"])
+    ours = {port["interface"] for port in present}
+    nics = {nic["interface"] for nic in facts["nics"]} | set(draft.profile.get("interfaces", {}))
+    for file, names in files.items():
+        claims = [claim for claim in facts["network"]["claims"] if claim["file"] == file]
+        others = {name for claim in claims for name in claim["names"] if not set(name) & set("*?[")}
+        others |= {
+            name for name, live in facts["interfaces"].items() if any(ports.covers(c, name, live) for c in claims)
+        }
+        others -= ours
+        vital = sorted((others - nics) | (others & set(facts["management"]["interfaces"])))
+        profile = f"(the profile {claims[0]['id']!r}) " if "/NetworkManager/" in file else ""
+        what = f"{profile}also configures {', '.join(dict.fromkeys(names))}"
+        if vital:
+            yield f"{file} {what}, and cannot be set aside because of {', '.join(vital)}; take the port out of it"
+            continue
+        draft.clash("network", file, what)
+        if others and draft.get("take_over"):
+            draft.note(
+                f"with {file} set aside, nothing configures {', '.join(sorted(others))}; add it to hosttune_ports"
+            )
+
+
+def _manager_obstacles(facts: Json, present: list[Json]) -> Iterator[str]:
+    network = facts["network"]
+    for port in present:
+        if not network[port["backend"]]:
+            fault = "neither NetworkManager nor systemd-networkd is running; start the one that this host uses"
+        elif port["backend"] == NETWORKD and not network["netplan"]:
+            fault = "systemd-networkd manages it, and netplan is missing; install netplan.io"
+        else:
+            continue
+        yield problem_text("ports", port["name"], fault)
+
+
+def plan(draft: Draft) -> None:
+    """Want the listed ports. Those of earlier runs stay until they are listed as absent, or all is given back."""
+    facts, asked = draft.facts, draft.get("ports")
+    known = draft.profile.get("interfaces", {})
+    before = ports.applied(facts)
+    wanted = [_wanted(draft, port) for port in asked] if isinstance(asked, list) else []
+    declared = [ports.locate(facts, port, known) for port in wanted]
+    present = [port for port in declared if port["state"] == ports.PRESENT]
+    others = [port for name, port in before.items() if name not in {port["name"] for port in wanted}]
+    managed = {port["interface"] for port in declared}
+    for port in declared:
+        if port["state"] == ports.PRESENT:
+            faults = [*_device_faults(draft, port), *_management_faults(facts, port)]
+            faults += _foreign_addresses(facts, port, managed | {other["interface"] for other in others})
+        else:
+            faults = list(_management_faults(facts, port)) if port["name"] in before else []
+        for fault in faults:
+            draft.refuse("ports", port["name"], fault)
+    for fault in _duplicates(declared, others):
+        draft.refuse("ports", [port["name"] for port in declared], fault)
+
+    draft.plan["host_number"] = draft.get("host_number")
+    if asked == KEEP:
+        draft.state("ports", others, "set to keep: as the last run left them")
+    else:
+        reason = draft.source("ports") if asked else "none is declared in hosttune_ports"
+        numbered = any("subnet" in port for port in wanted)
+        draft.state("ports", declared, reason + (f", as host number {draft.get('host_number')}" if numbered else ""))
+    unlisted = [port["name"] for port in others if asked not in (KEEP, NONE)]
+    for name in unlisted:
+        draft.note(f"the port {name} is no longer in hosttune_ports and is left up; state: absent removes it")
+    # With nothing left to remove, a list of absent ports wants nothing.
+    idle = not present and not any(port["name"] in before or ports.profiles(facts, port["name"]) for port in declared)
+    setting = asked if asked in (KEEP, NONE) else wanted if not idle else KEEP if before else None
+    section = draft.concern("network", {"ports": setting})
+    section["options"] = {"known": known, "unlisted": unlisted, "seconds": draft.get("rollback_seconds")}
+    section["obstacles"] = [*_clashes(draft, present), *_manager_obstacles(facts, present)]

@@ -1,0 +1,74 @@
+"""Ring sizes and pause frames of the chosen NICs. Both are opt-in: a change interrupts the port."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .. import values
+from ..common import KEEP, NONE, Json
+from .draft import Draft, Variable, problem_text
+
+SETTINGS = ("rings", "pause")
+
+
+def _ring(value: Any) -> int:
+    size = int(values.integer(64, 32768)(value))
+    if size & (size - 1):
+        raise ValueError(f"a ConnectX would round it up; write a power of two, such as {1 << size.bit_length()}")
+    return size
+
+
+def _both_ways(one: values.Parser) -> values.Parser:
+    def parse(value: Any) -> Json:
+        value = values.structure(value)
+        parsed = values.mapping({"rx": one, "tx": one})(value) if isinstance(value, Mapping) else None
+        if parsed == {}:
+            raise ValueError("it sets nothing; add rx or tx")
+        return dict(parsed or dict.fromkeys(("rx", "tx"), one(value)))
+
+    return parse
+
+
+VARIABLES = (
+    Variable(
+        "rings",
+        _both_ways(_ring),
+        None,
+        "Entries in the rings of each chosen NIC, such as 8192 or {rx: 8192, tx: 1024}. A change interrupts the port.",
+        ("nic",),
+    ),
+    Variable(
+        "pause",
+        _both_ways(values.boolean),
+        None,
+        "Pause frames on each chosen NIC: true, false, or {rx: true, tx: false}. A change interrupts the port.",
+        ("nic",),
+    ),
+)
+
+
+def plan(draft: Draft) -> None:
+    """The management port is left out, even where it is a ConnectX."""
+    facts, asked = draft.facts, draft.get("nics")
+    settings = {name: draft.get(name) for name in SETTINGS}
+    if asked in (KEEP, NONE, []):
+        settings = {name: value and (asked or NONE) for name, value in settings.items()}
+    admin = [facts["interfaces"].get(name, {}).get("pci") for name in facts["management"]["interfaces"]]
+    spared = sorted(nic["address"] for nic in facts["nics"] if nic["address"] in admin)
+    chosen = {"only": draft.plan["nics"] if isinstance(asked, list) else None, "spare": spared}
+    for name, value in settings.items():
+        draft.state(name, value, draft.source(name) if value else f"left alone unless hosttune_{name} is set")
+    for nic in facts["nics"]:
+        limits = facts["interfaces"].get(nic["interface"], {}).get("rings")
+        if limits and isinstance(settings["rings"], dict) and nic["address"] in set(draft.plan["nics"]) - set(spared):
+            for way, size in settings["rings"].items():
+                if size > limits[way + "_max"]:
+                    fix = f"{nic['interface']} has at most {limits[way + '_max']} {way} entries; write that or less"
+                    draft.refuse("rings", size, fix)
+    active = {name: dict(chosen, ways=value) for name, value in settings.items() if isinstance(value, dict)}
+    section = draft.concern("nic", {**settings, **active})
+    if active and spared:
+        draft.note(f"rings and pause frames are left alone on {', '.join(spared)}: it is the management port")
+    if not facts["network"]["ethtool"]:
+        section["obstacles"] = [problem_text(name, settings[name], "ethtool is missing; install it") for name in active]
