@@ -4,11 +4,14 @@ import json
 import shutil
 import sys
 import tarfile
+from importlib.metadata import requires, version
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from lab import REPO
+from lab.cache import CACHE
 
 from . import workshop
 from .workshop import TOOLS, run
@@ -55,8 +58,6 @@ def test_ansible_doc_shows_every_role(collection):
 
 
 def test_an_execution_environment_gets_what_the_wheel_needs(collection):
-    from importlib.metadata import requires, version
-
     listed = yaml.safe_load((collection / "meta/execution-environment.yml").read_text())["dependencies"]["python"]
     needed = {line for line in requires("hosttune") if "extra ==" not in line and not line.startswith("ansible-core")}
     assert set((collection / listed).read_text().lower().split()) == needed
@@ -65,6 +66,22 @@ def test_an_execution_environment_gets_what_the_wheel_needs(collection):
 
 def test_ansible_test_sanity(collection, tmp_path):
     copy = shutil.copytree(collection, tmp_path / "ansible_collections/hosttune/gpu")
+    if (REPO / "tests/sanity").exists():
+        shutil.copytree(REPO / "tests/sanity", copy / "tests/sanity")
     python = "{}.{}".format(*sys.version_info)
-    output = run(TOOLS / "ansible-test", "sanity", "--python", python, "--color", "no", cwd=copy)
+    output = run(TOOLS / "ansible-test", "sanity", "--python", python, "--color", "no", cwd=copy, env=sanity_home())
     assert 'Running sanity test "validate-modules"' in output
+
+
+def sanity_home():
+    """A home for ansible-test's environments, whose cache lets it get pip without a download of its own."""
+    from ansible_test._internal.python_requirements import get_venv_packages
+
+    home = CACHE / "ansible-test"
+    pip = get_venv_packages(SimpleNamespace(version="{}.{}".format(*sys.version_info)))["pip"]
+    script = home / f".ansible/test/cache/get_pip_{pip.replace('.', '_')}.py"
+    script.parent.mkdir(parents=True, exist_ok=True)
+    script.write_text(
+        "import subprocess, sys\nsubprocess.check_call([sys.executable, '-m', 'ensurepip', '--default-pip'])\n"
+    )
+    return {"HOME": str(home)}
