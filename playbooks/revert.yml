@@ -36,7 +36,7 @@
       tags: [nic]
 
     - name: Give back network
-      hosttune.gpu.apply: {concern: network, state: absent}
+      hosttune.gpu.ports: {state: absent}
       when: "'network' in hosttune.todo"
       tags: [network]
 

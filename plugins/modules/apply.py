@@ -55,16 +55,10 @@ notes:
 """
 
 import json
-import os
-import signal
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.apply.engine import apply
-from ..module_utils.apply.lease import Leased
-from ..module_utils.apply.system import System
-from ..module_utils.common import HosttuneError
-from ..module_utils.host import Host
+from ..module_utils.program import installed
 
 
 def main() -> None:
@@ -78,16 +72,16 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    if os.geteuid() != 0:
-        module.fail_json(msg="Tuning a host takes root: set `become: true` on the play.")
-    # A run that is killed takes its SSH session along; the step in hand is finished all the same.
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    try:
-        result = apply(System(Host()), json.loads(module.params["request"]), module.check_mode)
-    except Leased as error:
-        module.fail_json(msg=str(error), lease=error.holder)
-    except HosttuneError as error:
-        module.fail_json(msg=str(error))
+    asked = json.loads(module.params["request"])
+    # The command cannot replace itself while it runs.
+    server = installed("apply.request", asked["build"]) if asked["concern"] != "command" else None
+    if server is None:
+        from ..module_utils.apply import request
+
+        server = request
+    result = server.serve(asked, module.check_mode)
+    if result.pop("failed", False):
+        module.fail_json(**result)
     module.exit_json(**result)
 
 

@@ -21,6 +21,9 @@ options:
   root:
     description: A snapshot to read. Filled in by the action plugin from C(hosttune_root).
     type: path
+  build:
+    description: The mark of the controller's code. Filled in by the action plugin.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -36,23 +39,9 @@ facts:
   returned: success
 """
 
-import base64
-import json
-import zlib
-
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.common import HosttuneError
-from ..module_utils.facts.gather import gather
-from ..module_utils.host import Host
-
-
-def _host(root: str | None) -> Host:
-    if root is None:
-        return Host()
-    from ..module_utils.snapshot import open_snapshot
-
-    return open_snapshot(root)
+from ..module_utils.program import installed
 
 
 def main() -> None:
@@ -61,17 +50,19 @@ def main() -> None:
             "profiles": {"type": "str", "no_log": True},
             "pynvml": {"type": "str", "no_log": True},
             "root": {"type": "path"},
+            "build": {"type": "str"},
         },
         supports_check_mode=True,
     )
-    packed = module.params["pynvml"]
-    source = zlib.decompress(base64.b64decode(packed)).decode() if packed else None
-    try:
-        facts = gather(_host(module.params["root"]), json.loads(module.params["profiles"]), source)
-    except HosttuneError as error:
-        module.fail_json(msg=str(error))
-    # As one string, which Ansible passes on without walking through it.
-    module.exit_json(changed=False, json=json.dumps(facts))
+    server = installed("facts.request", module.params["build"])
+    if server is None:
+        from ..module_utils.facts import request
+
+        server = request
+    result = server.serve(module.params)
+    if result.pop("failed", False):
+        module.fail_json(**result)
+    module.exit_json(**result)
 
 
 if __name__ == "__main__":

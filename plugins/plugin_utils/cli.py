@@ -22,7 +22,7 @@ def _vault(loader: yaml.SafeLoader, node: yaml.Node) -> Any:
 
 
 _Loader.add_constructor("!vault", _vault)
-_Loader.add_constructor("!unsafe", yaml.SafeLoader.construct_yaml_str)
+_Loader.add_constructor("!unsafe", lambda loader, node: node.value)
 
 
 def _load(text: str) -> Any:

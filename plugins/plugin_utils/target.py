@@ -130,7 +130,7 @@ class Target:
         source = catalog.pynvml_source()
         packed = base64.b64encode(zlib.compress(source.encode(), 1)).decode() if source else None
         args = {"profiles": json.dumps(catalog.profiles()), "pynvml": packed, "root": self.option("root")}
-        facts: Json = json.loads(self.module("facts", args)["json"])
+        facts: Json = json.loads(self.module("facts", dict(args, build=catalog.build()))["json"])
         self.store("facts", facts)
         return facts
 

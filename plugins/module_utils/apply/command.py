@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
+import sys
 
-from ..common import HosttuneError
+from .. import program
+from ..common import HosttuneError, Json
 from .driver import Driver
 
 TIMER = "hosttune-metrics.timer"
@@ -12,6 +15,19 @@ TIMER = "hosttune-metrics.timer"
 
 class Command(Driver):
     """Also starts the metrics timer, and takes its file away with it: stale metrics would look healthy."""
+
+    def files(self, declared: list[Json]) -> list[Json]:
+        """Bytecode is not the same from one compile to the next, so an intact command of the same source is kept."""
+        tx = self.tx
+        for file in declared:
+            if file["path"] == program.PATH:
+                source = [hashlib.sha256(file["data"]).hexdigest(), sys.implementation.cache_tag]
+                now = tx.host.read(program.PATH) or b""
+                intact = hashlib.sha256(now).hexdigest() == tx.entry["files"].get(program.PATH, {}).get("sha256")
+                same = intact and not tx.interrupted and tx.data.get("source") == source
+                file["data"] = now if same else file["data"] if tx.check else program.with_bytecode(file["data"])
+                tx.data["source"] = source
+        return declared
 
     def after(self) -> None:
         tx = self.tx

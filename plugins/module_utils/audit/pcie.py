@@ -38,7 +38,8 @@ def _mrrs(facts: Json, plan: Json) -> list[Json]:
     size = wanted["mrrs"]
     if disk.faults:
         return [result("mrrs", "nics", "drift", "; ".join(disk.faults), RUN_SITE, wanted=size, concern="pcie")]
-    each, shared = [], []
+    each: list[Json] = []
+    shared: list[Json] = []
     for nic in facts["nics"]:
         address = nic["address"]
         if address not in wanted.get("nics", [address]):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .. import values
 from ..common import KEEP, NONE, Json, memory_text, size_text
+from . import quirks
 from .cmdline import next_page_sizes
 from .draft import Draft, Variable
 
@@ -40,7 +41,7 @@ def _spare_kb(total_kb: int) -> int:
 
 def _size(draft: Draft) -> tuple[int, str]:
     size, why = draft.get("hugepage_size"), draft.source("hugepage_size")
-    offered = next_page_sizes(draft.facts)
+    offered = next_page_sizes(draft.facts, quirks.known(draft))
     if not offered or size in offered:
         return size, why
     names = ", ".join(size_text(kb) for kb in offered)
@@ -71,9 +72,8 @@ def _counts(draft: Draft, size: int) -> tuple[dict[int, int], str]:
     if draft.get("hugepages_per_node"):
         return _listed_nodes(draft, draft.get("hugepages_per_node")), draft.source("hugepages_per_node")
     memory = {node["id"]: node["memory_kb"] for node in draft.facts["numa"]}
-    nodes = [node for node in draft.plan["numa_nodes"] if memory.get(node) != 0] or [
-        max(memory, key=memory.get, default=0)
-    ]  # type: ignore[arg-type]
+    nodes = [node for node in draft.plan["numa_nodes"] if memory.get(node) != 0]
+    nodes = nodes or [max(memory, key=lambda node: memory[node] or 0, default=0)]
     count = draft.get("hugepages")
     if count is not None:
         shares = {node: count // len(nodes) + (index < count % len(nodes)) for index, node in enumerate(nodes)}

@@ -1,0 +1,62 @@
+---
+# Made by scripts/generate-docs.
+argument_specs:
+  main:
+    short_description: Write the UCX environment and the Kubernetes node labels
+    description:
+      - Write the UCX environment and the Kubernetes node labels.
+      - Tag C(app_env). Needs C(become), and no gathered facts.
+    author: The hosttune maintainers
+    options:
+      hosttune_profile:
+        description:
+          - 'The platform''s profile: auto, dgx_spark, igx_orin, rtx_pro_6000 or generic. A host that
+            no profile recognises is changed only when this names one.'
+          - Unless the profile says otherwise, the default is C(auto).
+        type: raw
+      hosttune_workload:
+        description:
+          - packet is the whole recipe. inference isolates no cores and reserves no pages, and keeps the
+            rest.
+          - Unless the profile says otherwise, the default is C(packet).
+        type: raw
+      hosttune_take_over:
+        description:
+          - Set a clashing GRUB drop-in, netplan file or profile aside instead of refusing. A revert puts
+            it back.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_disrupt:
+        description:
+          - Change a port, shrink the page pool or reboot even while a job holds a GPU or an RDMA device.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_root:
+        description:
+          - Read this snapshot (a folder or an archive on the host) instead of the host. Nothing can be
+            applied to it.
+        type: raw
+      hosttune_ports:
+        description:
+          - 'The ports to configure: a list of {name, interface or pci, address or subnet, mtu (9000),
+            routes: [{to, via, metric}], neighbours: [{address, mac}], state}. Only state: absent removes
+            one.'
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_ucx_rules:
+        description:
+          - An ordered list of {cluster, gpu, env}. The first rule whose patterns match gives the UCX
+            variables in /etc/hosttune/ucx.env, `hosttune env` and `hosttune run`.
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_cluster:
+        description:
+          - 'The cluster''s name for hosttune_ucx_rules. Default: SLURM_CLUSTER_NAME, else what scontrol
+            says.'
+        type: raw
+      hosttune_node_labels:
+        description:
+          - Keep a node-feature-discovery file with the platform, the tuning state and the GPU mode.
+          - Unless the profile says otherwise, the default is C(false).
+          - Also takes C(keep) and C(none).
+        type: raw

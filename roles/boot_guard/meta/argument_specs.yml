@@ -1,0 +1,50 @@
+---
+# Made by scripts/generate-docs.
+argument_specs:
+  main:
+    short_description: Keep the last good boot, and return to it when a new one fails
+    description:
+      - Keep the last good boot, and return to it when a new one fails.
+      - Tag C(boot_guard). Needs C(become), and no gathered facts.
+    author: The hosttune maintainers
+    options:
+      hosttune_profile:
+        description:
+          - 'The platform''s profile: auto, dgx_spark, igx_orin, rtx_pro_6000 or generic. A host that
+            no profile recognises is changed only when this names one.'
+          - Unless the profile says otherwise, the default is C(auto).
+        type: raw
+      hosttune_workload:
+        description:
+          - packet is the whole recipe. inference isolates no cores and reserves no pages, and keeps the
+            rest.
+          - Unless the profile says otherwise, the default is C(packet).
+        type: raw
+      hosttune_take_over:
+        description:
+          - Set a clashing GRUB drop-in, netplan file or profile aside instead of refusing. A revert puts
+            it back.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_disrupt:
+        description:
+          - Change a port, shrink the page pool or reboot even while a job holds a GPU or an RDMA device.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_root:
+        description:
+          - Read this snapshot (a folder or an archive on the host) instead of the host. Nothing can be
+            applied to it.
+        type: raw
+      hosttune_boot_guard:
+        description:
+          - Keep the last good boot in GRUB's menu, and return to it when a new kernel, initrd or boot
+            line fails twice.
+          - Unless the profile says otherwise, the default is C(true).
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_boot_deadline:
+        description:
+          - The seconds that a boot on trial gets to bring up its management port, sshd and drivers.
+          - Unless the profile says otherwise, the default is C(300).
+        type: raw

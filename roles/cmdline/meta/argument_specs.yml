@@ -1,0 +1,98 @@
+---
+# Made by scripts/generate-docs.
+argument_specs:
+  main:
+    short_description: Put hugepages, CPU isolation and your arguments on the boot line
+    description:
+      - Put hugepages, CPU isolation and your arguments on the boot line.
+      - Tag C(cmdline). Needs C(become), and no gathered facts.
+    author: The hosttune maintainers
+    options:
+      hosttune_profile:
+        description:
+          - 'The platform''s profile: auto, dgx_spark, igx_orin, rtx_pro_6000 or generic. A host that
+            no profile recognises is changed only when this names one.'
+          - Unless the profile says otherwise, the default is C(auto).
+        type: raw
+      hosttune_workload:
+        description:
+          - packet is the whole recipe. inference isolates no cores and reserves no pages, and keeps the
+            rest.
+          - Unless the profile says otherwise, the default is C(packet).
+        type: raw
+      hosttune_take_over:
+        description:
+          - Set a clashing GRUB drop-in, netplan file or profile aside instead of refusing. A revert puts
+            it back.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_disrupt:
+        description:
+          - Change a port, shrink the page pool or reboot even while a job holds a GPU or an RDMA device.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_root:
+        description:
+          - Read this snapshot (a folder or an archive on the host) instead of the host. Nothing can be
+            applied to it.
+        type: raw
+      hosttune_nics:
+        description:
+          - 'The NICs to tune, by PCI address or interface name. Default: every ConnectX or BlueField
+            physical function.'
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_isolated_cpus:
+        description:
+          - The CPUs to isolate, such as "16-19" or [16, 17].
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_isolated_count:
+        description:
+          - How many CPUs to isolate on each NUMA node that has a chosen NIC, rounded up to whole cores.
+            Used where hosttune_isolated_cpus is unset.
+          - Unless the profile says otherwise, the default is C(4).
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_hugepage_size:
+        description:
+          - The size of a hugepage, such as 1G or 2M.
+          - Unless the profile says otherwise, the default is C(1G).
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_hugepages:
+        description:
+          - 'How many hugepages the host has in all; they are shared evenly between the NUMA nodes that
+            have a chosen NIC. Default: 4 GiB on each such node, and at most half of the memory.'
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_hugepages_per_node:
+        description:
+          - The count for each NUMA node, as a list of {node, count}, instead of hosttune_hugepages.
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_kernel_args:
+        description:
+          - 'More boot arguments, as a list or as text: "iommu=pt tsc=reliable". They come last, and so
+            win.'
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_kernel_quirks:
+        description:
+          - 'Quirks beside the profile''s, as a list of {kernels, from, before, args, page_sizes, why}:
+            the boot arguments that some kernels need, or the only page sizes that they have. none turns
+            the profile''s off too.'
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_boot_guard:
+        description:
+          - Keep the last good boot in GRUB's menu, and return to it when a new kernel, initrd or boot
+            line fails twice.
+          - Unless the profile says otherwise, the default is C(true).
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_boot_deadline:
+        description:
+          - The seconds that a boot on trial gets to bring up its management port, sshd and drivers.
+          - Unless the profile says otherwise, the default is C(300).
+        type: raw

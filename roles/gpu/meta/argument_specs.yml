@@ -1,0 +1,56 @@
+---
+# Made by scripts/generate-docs.
+argument_specs:
+  main:
+    short_description: Set persistence mode, the clock lock and nvidia_peermem
+    description:
+      - Set persistence mode, the clock lock and nvidia_peermem.
+      - Tag C(gpu). Needs C(become), and no gathered facts.
+    author: The hosttune maintainers
+    options:
+      hosttune_profile:
+        description:
+          - 'The platform''s profile: auto, dgx_spark, igx_orin, rtx_pro_6000 or generic. A host that
+            no profile recognises is changed only when this names one.'
+          - Unless the profile says otherwise, the default is C(auto).
+        type: raw
+      hosttune_workload:
+        description:
+          - packet is the whole recipe. inference isolates no cores and reserves no pages, and keeps the
+            rest.
+          - Unless the profile says otherwise, the default is C(packet).
+        type: raw
+      hosttune_take_over:
+        description:
+          - Set a clashing GRUB drop-in, netplan file or profile aside instead of refusing. A revert puts
+            it back.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_disrupt:
+        description:
+          - Change a port, shrink the page pool or reboot even while a job holds a GPU or an RDMA device.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_root:
+        description:
+          - Read this snapshot (a folder or an archive on the host) instead of the host. Nothing can be
+            applied to it.
+        type: raw
+      hosttune_gpu_persistence:
+        description:
+          - Keep the driver loaded between jobs.
+          - Unless the profile says otherwise, the default is C(true).
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_gpu_clocks:
+        description:
+          - Lock the SM clock at this many MHz, or at max. Costs heat and power.
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_peermem:
+        description:
+          - Load nvidia_peermem. auto does so only for a discrete GPU without dma-buf, and only where
+            it can load.
+          - Unless the profile says otherwise, the default is C(auto).
+          - Also takes C(keep) and C(none).
+        type: raw

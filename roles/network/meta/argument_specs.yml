@@ -1,0 +1,55 @@
+---
+# Made by scripts/generate-docs.
+argument_specs:
+  main:
+    short_description: Give the declared ports an address and an MTU
+    description:
+      - Give the declared ports an address and an MTU.
+      - Tag C(network). Needs C(become), and no gathered facts.
+    author: The hosttune maintainers
+    options:
+      hosttune_profile:
+        description:
+          - 'The platform''s profile: auto, dgx_spark, igx_orin, rtx_pro_6000 or generic. A host that
+            no profile recognises is changed only when this names one.'
+          - Unless the profile says otherwise, the default is C(auto).
+        type: raw
+      hosttune_workload:
+        description:
+          - packet is the whole recipe. inference isolates no cores and reserves no pages, and keeps the
+            rest.
+          - Unless the profile says otherwise, the default is C(packet).
+        type: raw
+      hosttune_take_over:
+        description:
+          - Set a clashing GRUB drop-in, netplan file or profile aside instead of refusing. A revert puts
+            it back.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_disrupt:
+        description:
+          - Change a port, shrink the page pool or reboot even while a job holds a GPU or an RDMA device.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_root:
+        description:
+          - Read this snapshot (a folder or an archive on the host) instead of the host. Nothing can be
+            applied to it.
+        type: raw
+      hosttune_ports:
+        description:
+          - 'The ports to configure: a list of {name, interface or pci, address or subnet, mtu (9000),
+            routes: [{to, via, metric}], neighbours: [{address, mac}], state}. Only state: absent removes
+            one.'
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_host_number:
+        description:
+          - 'This host''s number in the subnet of each port that has one: 7 in 192.168.100.0/24 is 192.168.100.7/24.'
+        type: raw
+      hosttune_rollback_seconds:
+        description:
+          - A changed port goes back to how it was after this long, unless the controller has connected
+            afresh.
+          - Unless the profile says otherwise, the default is C(90).
+        type: raw

@@ -1,0 +1,56 @@
+---
+# Made by scripts/generate-docs.
+argument_specs:
+  main:
+    short_description: Set ring sizes and pause frames, and keep them across a replug
+    description:
+      - Set ring sizes and pause frames, and keep them across a replug.
+      - Tag C(nic). Needs C(become), and no gathered facts.
+    author: The hosttune maintainers
+    options:
+      hosttune_profile:
+        description:
+          - 'The platform''s profile: auto, dgx_spark, igx_orin, rtx_pro_6000 or generic. A host that
+            no profile recognises is changed only when this names one.'
+          - Unless the profile says otherwise, the default is C(auto).
+        type: raw
+      hosttune_workload:
+        description:
+          - packet is the whole recipe. inference isolates no cores and reserves no pages, and keeps the
+            rest.
+          - Unless the profile says otherwise, the default is C(packet).
+        type: raw
+      hosttune_take_over:
+        description:
+          - Set a clashing GRUB drop-in, netplan file or profile aside instead of refusing. A revert puts
+            it back.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_disrupt:
+        description:
+          - Change a port, shrink the page pool or reboot even while a job holds a GPU or an RDMA device.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_root:
+        description:
+          - Read this snapshot (a folder or an archive on the host) instead of the host. Nothing can be
+            applied to it.
+        type: raw
+      hosttune_nics:
+        description:
+          - 'The NICs to tune, by PCI address or interface name. Default: every ConnectX or BlueField
+            physical function.'
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_rings:
+        description:
+          - 'Entries in the rings of each chosen NIC, such as 8192 or {rx: 8192, tx: 1024}. A change interrupts
+            the port.'
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_pause:
+        description:
+          - 'Pause frames on each chosen NIC: true, false, or {rx: true, tx: false}. A change interrupts
+            the port.'
+          - Also takes C(keep) and C(none).
+        type: raw

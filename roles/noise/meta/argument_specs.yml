@@ -1,0 +1,81 @@
+---
+# Made by scripts/generate-docs.
+argument_specs:
+  main:
+    short_description: Keep interrupts, kernel workers and services off the isolated CPUs
+    description:
+      - Keep interrupts, kernel workers and services off the isolated CPUs.
+      - Tag C(noise). Needs C(become), and no gathered facts.
+    author: The hosttune maintainers
+    options:
+      hosttune_profile:
+        description:
+          - 'The platform''s profile: auto, dgx_spark, igx_orin, rtx_pro_6000 or generic. A host that
+            no profile recognises is changed only when this names one.'
+          - Unless the profile says otherwise, the default is C(auto).
+        type: raw
+      hosttune_workload:
+        description:
+          - packet is the whole recipe. inference isolates no cores and reserves no pages, and keeps the
+            rest.
+          - Unless the profile says otherwise, the default is C(packet).
+        type: raw
+      hosttune_take_over:
+        description:
+          - Set a clashing GRUB drop-in, netplan file or profile aside instead of refusing. A revert puts
+            it back.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_disrupt:
+        description:
+          - Change a port, shrink the page pool or reboot even while a job holds a GPU or an RDMA device.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_root:
+        description:
+          - Read this snapshot (a folder or an archive on the host) instead of the host. Nothing can be
+            applied to it.
+        type: raw
+      hosttune_isolated_cpus:
+        description:
+          - The CPUs to isolate, such as "16-19" or [16, 17].
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_isolated_count:
+        description:
+          - How many CPUs to isolate on each NUMA node that has a chosen NIC, rounded up to whole cores.
+            Used where hosttune_isolated_cpus is unset.
+          - Unless the profile says otherwise, the default is C(4).
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_irq_affinity:
+        description:
+          - Keep interrupts on the housekeeping CPUs, those of NICs that appear later too, and tell irqbalance.
+          - Unless the profile says otherwise, the default is C(true).
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_workqueue_affinity:
+        description:
+          - Keep unbound kernel workqueues there.
+          - Unless the profile says otherwise, the default is C(true).
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_systemd_affinity:
+        description:
+          - Keep systemd and the services that it starts there.
+          - Unless the profile says otherwise, the default is C(true).
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_idle_latency:
+        description:
+          - Allow the isolated CPUs only idle states that wake within this many microseconds; 0 allows
+            none. Costs power.
+          - Also takes C(keep) and C(none).
+        type: raw
+      hosttune_rt_throttling:
+        description:
+          - false lets real-time threads use all of a CPU. One that spins on a housekeeping CPU can then
+            hang the host.
+          - Unless the profile says otherwise, the default is C(true).
+          - Also takes C(keep) and C(none).
+        type: raw

@@ -1,0 +1,72 @@
+---
+# Made by scripts/generate-docs.
+argument_specs:
+  main:
+    short_description: Reboot a host that waits for it, where that is asked for and safe
+    description:
+      - Reboot a host that waits for it, where that is asked for and safe.
+      - Tag C(reboot). Needs C(become), and no gathered facts.
+    author: The hosttune maintainers
+    options:
+      hosttune_profile:
+        description:
+          - 'The platform''s profile: auto, dgx_spark, igx_orin, rtx_pro_6000 or generic. A host that
+            no profile recognises is changed only when this names one.'
+          - Unless the profile says otherwise, the default is C(auto).
+        type: raw
+      hosttune_workload:
+        description:
+          - packet is the whole recipe. inference isolates no cores and reserves no pages, and keeps the
+            rest.
+          - Unless the profile says otherwise, the default is C(packet).
+        type: raw
+      hosttune_take_over:
+        description:
+          - Set a clashing GRUB drop-in, netplan file or profile aside instead of refusing. A revert puts
+            it back.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_disrupt:
+        description:
+          - Change a port, shrink the page pool or reboot even while a job holds a GPU or an RDMA device.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_root:
+        description:
+          - Read this snapshot (a folder or an archive on the host) instead of the host. Nothing can be
+            applied to it.
+        type: raw
+      hosttune_reboot:
+        description:
+          - Reboot a host that waits for it.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_reboot_timeout:
+        description:
+          - The seconds to wait for a host, which may need two failed attempts and then its fallback.
+          - Unless the profile says otherwise, the default is C(1800).
+        type: raw
+      hosttune_reboot_unguarded:
+        description:
+          - Reboot into an untried kernel or boot line even where the host could not return by itself.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_retry_boot:
+        description:
+          - Reboot into a boot that was rejected before.
+          - Unless the profile says otherwise, the default is C(false).
+        type: raw
+      hosttune_before_reboot:
+        description:
+          - A task file to run before each reboot, such as one that drains the node.
+        type: raw
+      hosttune_after_reboot:
+        description:
+          - A task file to run once the host is back and confirmed.
+        type: raw
+      hosttune_batch_limit:
+        description:
+          - The most hosts that retune.yml takes at once. After the canaries, batches double from 2 up
+            to this.
+          - Unless the profile says otherwise, the default is C(16).
+        type: raw
