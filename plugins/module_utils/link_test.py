@@ -54,7 +54,7 @@ def bandwidth(output: str) -> float | None:
 
 
 def test(host: Host, pair: Json) -> Json:
-    """`ok`, and a `detail` for people. `pair` has `interface`, `mtu` and `to`, and for perftest `device`, `tcp_port`."""
+    """`ok` and a `detail`. `pair` has `interface`, `mtu` and `to`, and for perftest `device` and `tcp_port`."""
     if find_command("ping") is None:
         return {"ok": False, "detail": "ping is not installed; install iputils-ping"}
     size = f"{pair['mtu']}-byte packets"

@@ -45,14 +45,14 @@ class Network(Driver):
         found = {}
         for profile in self.facts["network"]["profiles"]:
             name = profile["id"].removeprefix(OURS)
-            bare = {"address": None, "mtu": profile["mtu"], "routes": [], "neighbours": []}
+            bare: Json = {"address": None, "mtu": profile["mtu"], "routes": [], "neighbours": []}
             found[name] = {"name": name, "interface": next(iter(profile["names"]), ""), "backend": NM, **bare}
         absent = {port["name"] for port in self.listed if port["state"] == ports.ABSENT}
-        found = {name: port for name, port in found.items() if name in absent or not self.listed}
+        found = {name: port for name, port in found.items() if name in absent or not self.tx.wanted}
         places = {port["name"]: (port["interface"], port["backend"]) for port in self.present}
         for name, port in self.saved.items():
             place = (port["interface"], port["backend"])
-            if name in absent or not self.listed or places.get(name, place) != place:
+            if name in absent or not self.tx.wanted or places.get(name, place) != place:
                 found[name] = port
         for port in found.values():
             if port["interface"] in self.facts["management"]["interfaces"]:
@@ -180,7 +180,8 @@ class Network(Driver):
         """Set aside what rivals the saved ports, and put back what no longer does."""
         tx = self.tx
         aside = tx.data.setdefault("aside", {})
-        moved, revived = [], []
+        moved: list[str] = []
+        revived: list[str] = []
         for port in self.settled:
             for claim in ports.rivals(self.facts, port):
                 if claim["file"] in tx.take_over:

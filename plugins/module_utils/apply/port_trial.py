@@ -60,7 +60,7 @@ def start(
     allowance = seconds + (ACTIVATION_SECONDS + _SETTLE_SECONDS) * len([*starting, *stopping])
     try:
         for name in sorted({port["backend"] for port in (*starting, *stopping)}):
-            own = notes["backends"][name] = {}
+            own = notes["backends"].setdefault(name, {})
             share = [[port for port in group if port["backend"] == name] for group in (starting, stopping)]
             backends[name].begin(facts, own, share[0], share[1], allowance)
             _write(tx, notes)

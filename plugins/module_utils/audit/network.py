@@ -94,7 +94,7 @@ def _leftovers(facts: Json, plan: Json, listed: list[Json]) -> Iterator[Json]:
         if states.get(name) == ports.ABSENT or section["mode"] == NONE:
             reason, linked = f"the port {name} is no longer wanted, and not removed yet", ports.has_link(facts, port)
             yield _change(plan, "address", port["interface"], reason, linked, dict(values, wanted="absent"))
-        elif name in section["options"]["unlisted"]:
+        elif name not in states and section["mode"] != KEEP:
             fix = f"list it in hosttune_ports again, or as {{name: {name}, state: absent}} to remove it"
             reason = f"the port {name} is no longer in the inventory, and is left up"
             yield result("address", port["interface"], "advice", reason, fix, **values)

@@ -50,7 +50,7 @@ def _is_port(host: Host, name: str) -> bool:
 
 
 def read_ports(host: Host) -> Json:
-    """`interfaces` leaves out virtual functions and virtual devices that have no address, of which there may be many."""
+    """`interfaces` leaves out the virtual functions and devices that have no address: there may be thousands."""
     tables = host.answer("netlink", lambda: netlink.tables() if host.live else None)
     admin = host.answer("management", lambda: management.read(host, tables))
     names = [name for name in host.list(NET) if name != "lo"]

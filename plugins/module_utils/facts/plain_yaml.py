@@ -50,7 +50,8 @@ class _Reader:
         if opening not in ("[", "{"):
             return self.take("text")
         self.take(opening)
-        closing, items = "]" if opening == "[" else "}", []
+        closing = "]" if opening == "[" else "}"
+        items: list[Any] = []
         while self.peek()[0] != closing:
             item = self.flow() if opening == "[" else self.take("text")
             if opening == "{":

@@ -195,12 +195,11 @@ def plan(draft: Draft) -> None:
         reason = draft.source("ports") if asked else "none is declared in hosttune_ports"
         numbered = any("subnet" in port for port in wanted)
         draft.state("ports", declared, reason + (f", as host number {draft.get('host_number')}" if numbered else ""))
-    unlisted = [port["name"] for port in others if asked not in (KEEP, NONE)]
-    for name in unlisted:
+    for name in [port["name"] for port in others if asked not in (KEEP, NONE)]:
         draft.note(f"the port {name} is no longer in hosttune_ports and is left up; state: absent removes it")
     # With nothing left to remove, a list of absent ports wants nothing.
-    idle = not present and not any(port["name"] in before or ports.profiles(facts, port["name"]) for port in declared)
-    setting = asked if asked in (KEEP, NONE) else wanted if not idle else KEEP if before else None
+    idle = not present and not before and not any(ports.profiles(facts, port["name"]) for port in declared)
+    setting = asked if asked in (KEEP, NONE) else None if idle else wanted
     section = draft.concern("network", {"ports": setting})
-    section["options"] = {"known": known, "unlisted": unlisted, "seconds": draft.get("rollback_seconds")}
+    section["options"] = {"known": known, "seconds": draft.get("rollback_seconds")}
     section["obstacles"] = [*_clashes(draft, present), *_manager_obstacles(facts, present)]
