@@ -8,7 +8,7 @@ from ..module_utils.audit.result import FAILING, counts
 from ..module_utils.audit.run import audit, report, to_do
 from ..module_utils.common import CONCERNS, HosttuneError, Json
 from ..module_utils.output.picture import describe
-from ..plugin_utils import catalog
+from ..plugin_utils import catalog, reboot_rules, restart
 from ..plugin_utils.action import HosttuneAction
 from ..plugin_utils.target import Target
 
@@ -56,10 +56,12 @@ class ActionModule(HosttuneAction):
         results = audit(facts, plan)
         outcome = _keep(target, facts, plan, results)
         todo = [concern for concern in to_do(facts, plan, results, catalog.build()) if concern in concerns]
-        if target.option("reboot") and (todo or outcome["reboot_required"]):
+        if target.option("reboot") and (todo or outcome["reboot_required"] or reboot_rules.barred(facts)):
             todo.append("reboot")
         if target.option("link_test"):
             todo.append("link_test")
+        if "reboot" in todo:
+            restart.task_files(target)  # refuses a missing one before the first write
         target.store("notes", plan["notes"])
         if todo:
             target.begin()

@@ -37,7 +37,10 @@ class HosttuneAction(ActionBase):
             target.end()
         except AnsibleConnectionFailure as error:
             target.store("failure", {"unreachable": True, "message": str(error).strip()})
-            raise
+            if not target.load("stay"):
+                raise
+            # retune.yml can rescue a failed host, where an unreachable canary would end the playbook.
+            result.update(failed=True, msg=str(error).strip())
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
         result.setdefault("changed", False)

@@ -45,12 +45,17 @@ def _no_way_back(facts: Json) -> str | None:
     return "; ".join([*guard["faults"], *facts["faults"].get("boot_guard", ())]) or None
 
 
+def barred(facts: Json) -> bool:
+    """Whether the host would wait for a reboot, were its next boot not known to be bad."""
+    new_kernel = facts["boot"]["kernel"] != facts["kernel"]["release"]
+    return bool(rejection_text(facts) or (new_kernel and missing_text(facts)))
+
+
 def decide(facts: Json, plan: Json, results: list[Json], wishes: Wishes) -> Verdict:
     """A refusal fails the host. To wait does not."""
     reasons = list(dict.fromkeys(entry["reason"] for entry in results if entry["waits"] == "reboot"))
     rejected, missing = rejection_text(facts), missing_text(facts)
-    new_kernel = facts["boot"]["kernel"] != facts["kernel"]["release"]
-    if not (reasons or rejected or (missing and new_kernel)):
+    if not (reasons or barred(facts)):
         return Verdict(NO_NEED, "")
     if not wishes.reboot:
         return Verdict(WAIT, "hosttune_reboot is not set")

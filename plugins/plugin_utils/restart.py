@@ -1,4 +1,4 @@
-"""Reboot a host, and wait through its attempts until one boot has settled."""
+"""The controller's side of a reboot: what the inventory asks for, and the wait until one boot has settled."""
 
 from __future__ import annotations
 
@@ -10,6 +10,9 @@ from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.common import HosttuneError, Json
+from ..module_utils.plan.draft import Refusal, problem_text
+from .reboot_rules import Wishes
+from .target import Target
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 POLL_SECONDS = 3
@@ -22,12 +25,36 @@ _LOOK = (
 )
 
 
-def is_controller(action: ActionBase, facts: Json) -> bool:
+def _is_controller(action: ActionBase, facts: Json) -> bool:
     """The same kernel means the same machine, over SSH and from a container too."""
     with suppress(OSError):
         if Path(BOOT_ID).read_text("ascii").strip() == facts["kernel"]["boot_id"]:
             return True
     return str(action._connection.transport).rpartition(".")[2] == "local"
+
+
+def wishes(target: Target, facts: Json, drains: bool) -> Wishes:
+    """What the inventory allows for this host."""
+    asked = [target.option(name) for name in ("reboot", "retry_boot", "reboot_unguarded")]
+    return Wishes(asked[0], asked[1], asked[2], _is_controller(target.action, facts), drains)
+
+
+def task_files(target: Target) -> dict[str, str]:
+    """The user's task files, looked for in the working folder and then beside the inventory."""
+    found, problems = {}, []
+    for name in ("before_reboot", "after_reboot"):
+        given = target.option(name)
+        if given is None:
+            continue
+        folders = (Path.cwd(), Path(str(target.task_vars.get("inventory_dir") or ".")))
+        paths = [path for folder in folders if (path := folder / Path(given).expanduser()).is_file()]
+        if paths:
+            found[name] = str(paths[0].resolve())
+        else:
+            problems.append(problem_text(name, given, "there is no such file; give its path from the working folder"))
+    if problems:
+        raise Refusal(problems)
+    return found
 
 
 def _look(action: ActionBase) -> list[str]:

@@ -70,7 +70,7 @@ VARIABLES = (
 
 
 def plan(draft: Draft) -> None:
-    """Guard every host that boots with GRUB. The kernel is recorded, so that retune.yml can tell a new one."""
+    """Guard every host that boots with GRUB."""
     facts, asked = draft.facts, draft.get("boot_guard")
     boot, cmdline = facts["boot"], draft.plan["concerns"]["cmdline"]
     obstacles = unsupported(facts)
@@ -79,7 +79,7 @@ def plan(draft: Draft) -> None:
     if asked is not True or (obstacles and not draft.explicit("boot_guard")):
         draft.concern("boot_guard", {"guard": KEEP if asked == KEEP else NONE})
         return
-    guard = {"deadline": draft.get("boot_deadline"), "counting": not boot["cannot_count"], "kernel": boot["kernel"]}
+    guard = {"deadline": draft.get("boot_deadline"), "counting": not boot["cannot_count"]}
     section = draft.concern("boot_guard", {"guard": guard})
     section["obstacles"] = [problem for problem in obstacles if problem not in cmdline["obstacles"]]
     section["options"] = {"port": (facts.get("management") or {}).get("interface")}

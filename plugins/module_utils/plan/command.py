@@ -21,7 +21,20 @@ VARIABLES = (
 )
 
 # Variables that steer one run, and say nothing of what the host should be.
-_OF_THE_RUN = ("take_over", "disrupt", "root", "fail_on_drift", "report", "link_test", "reboot", "retune", "measure")
+_OF_THE_RUN = (
+    "take_over",
+    "disrupt",
+    "root",
+    "fail_on_drift",
+    "report",
+    "link_test",
+    "reboot",
+    "measure",
+    "retry_boot",
+    "before_reboot",
+    "after_reboot",
+    "batch_limit",
+)
 
 
 def plan(draft: Draft) -> None:

@@ -1,0 +1,74 @@
+"""A host with a bad boot line returns by itself, and a healthy one keeps its tuning."""
+
+import re
+import time
+
+from lab import playbook
+
+FALLBACK = "Last good boot (hosttune)"
+
+
+def booted(guest):
+    """The entries that GRUB has started since the guest was restored."""
+    return re.findall(r"Booting [`'](.*?)'", guest.console())
+
+
+def cmdline(guest):
+    return guest.out("cat /proc/cmdline").split()
+
+
+def test_a_boot_line_that_panics_is_rejected_and_not_tried_again(fresh):
+    bad = {"hosttune_kernel_args": "rdinit=/missing init=/missing", "hosttune_reboot": True}
+    first = playbook("site.yml", fresh, bad, check=False)
+    assert first.recap["spark-1"]["failed"] == 1
+    assert re.search(r"came back on its last good boot.*init=/missing.*rejected", " ".join(first.output.split()))
+    assert fresh.console().count("Kernel panic - not syncing") >= 2
+    assert booted(fresh) == ["Debian GNU/Linux"] * 2 + [FALLBACK]
+    assert {"hosttune.fallback=1", "isolcpus=2-3"} <= set(cmdline(fresh))
+    assert not [token for token in cmdline(fresh) if token.startswith(("panic=", "init=", "hosttune.trial"))]
+    said = fresh.run("hosttune check boot", check=False)
+    assert said.returncode == 1 and "runs on its last good boot" in " ".join(said.stdout.split())
+
+    boot = fresh.boot_id()
+    second = playbook("site.yml", fresh, bad, check=False)
+    assert second.rc and "hosttune_retry_boot=true" in second.output
+    assert fresh.boot_id() == boot
+
+
+def test_a_boot_without_its_network_returns_by_itself(fresh):
+    no_network = {"hosttune_kernel_args": "module_blacklist=virtio_net", "hosttune_boot_deadline": 30}
+    play = playbook("site.yml", fresh, {**no_network, "hosttune_reboot": True}, check=False)
+    assert play.rc and "management port enP7s7 was not up" in " ".join(play.output.split())
+    assert booted(fresh)[2:] == [FALLBACK]
+    assert "hosttune.fallback=1" in cmdline(fresh)
+
+
+def test_power_cuts_cost_a_healthy_host_nothing(fresh):
+    """The new line comes from update-grub alone, and the first of its two attempts is cut short."""
+    fresh.run("""echo 'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX lab.new=1"' >/etc/default/grub.d/new.cfg""")
+    fresh.run("update-grub && sync")
+    fresh.reset(wait=False)
+    end = time.monotonic() + 120
+    while "Loading initial ramdisk" not in fresh.console() and time.monotonic() < end:
+        time.sleep(0.2)
+    fresh.reset()
+    assert {"lab.new=1", "hosttune.trial=1", "isolcpus=2-3"} <= set(cmdline(fresh))
+    assert "hosttune_tries" not in fresh.out("grub-editenv - list")
+    assert "lab.new=1" in fresh.out("cat /boot/hosttune/good.cfg")
+    fresh.reset()
+    assert "lab.new=1" in cmdline(fresh) and "hosttune.trial=1" not in cmdline(fresh)
+    assert booted(fresh) == ["Debian GNU/Linux"] * 3
+
+
+def test_a_failing_update_grub_leaves_the_menu_whole_and_the_next_run_finishes(fresh):
+    menu = fresh.out("sha256sum /boot/grub/grub.cfg")
+    fresh.put("/etc/grub.d/50_broken", "#!/bin/sh\necho no such disk >&2\nexit 1\n", 0o755)
+    change = {"hosttune_isolated_cpus": "3"}
+    play = playbook("site.yml", fresh, change, ["--tags", "cmdline"], check=False)
+    assert play.rc and "no such disk" in " ".join(play.output.split())
+    assert fresh.out("sha256sum /boot/grub/grub.cfg") == menu
+    assert "isolcpus=3" in fresh.out("cat /etc/default/grub.d/zz-hosttune.cfg")
+    fresh.run("rm /etc/grub.d/50_broken")
+    playbook("site.yml", fresh, change, ["--tags", "cmdline"])
+    assert fresh.out("grep -o 'isolcpus=[^ ]*' /boot/grub/grub.cfg | sort -u") == "isolcpus=3"
+    assert fresh.out("ls /boot/grub | grep grub.cfg") == "grub.cfg"

@@ -1,0 +1,28 @@
+---
+- name: Go on only while no earlier batch has failed # noqa: run-once[task]
+  hosttune.gpu.retune:
+    stage: gate
+  run_once: true
+  register: __hosttune_gate
+
+# A batch whose hosts all fail would end the playbook, so a failure is recorded here and raised in the closing play.
+- name: Retune
+  when: __hosttune_gate.open
+  block:
+    - name: Read, plan and audit
+      hosttune.gpu.audit:
+        stage: before
+      register: hosttune
+
+    - name: Go on where there is work
+      ansible.builtin.include_tasks: converge.yml
+      when: hosttune.todo | length > 0
+
+    - name: Compare with the host as it was
+      hosttune.gpu.retune:
+        stage: judge
+  rescue:
+    - name: Record the failure
+      hosttune.gpu.retune:
+        stage: lose
+        message: "{{ ansible_failed_task.name | default('a task') }}: {{ ansible_failed_result.msg | default('failed') }}"

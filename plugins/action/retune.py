@@ -1,0 +1,97 @@
+"""The steps of playbooks/retune.yml. Outcomes are notes on the controller, so a failed batch still gets its table."""
+
+from __future__ import annotations
+
+import time
+from typing import ClassVar
+
+from ansible.errors import AnsibleConnectionFailure
+from ansible.utils.display import Display
+
+from ..module_utils.audit.run import audit, to_do
+from ..module_utils.common import CONCERNS, HosttuneError, Json
+from ..module_utils.output.text import printable
+from ..plugin_utils import catalog, reboot_rules, restart, retune
+from ..plugin_utils.action import HosttuneAction
+from ..plugin_utils.target import Target, load_note
+
+NOTE = "retune"
+# A link trains for some seconds after a boot, and its RDMA port is not active until then.
+LINK_SECONDS = 45
+
+
+class ActionModule(HosttuneAction):
+    ARGUMENTS: ClassVar[Json] = {
+        "stage": {"type": "str", "required": True, "choices": ["survey", "order", "gate", "judge", "lose", "table"]},
+        "message": {"type": "str", "default": ""},
+    }
+
+    def _rows(self, target: Target) -> Json:
+        rows = {str(name): load_note(str(name), NOTE) for name in target.task_vars["groups"]["all"]}
+        return {name: row for name, row in rows.items() if row}
+
+    def _survey(self, target: Target, args: Json) -> Json:
+        target.store(NOTE, {"state": retune.UNREAD, "text": "it could not be read"})
+        try:
+            files = restart.task_files(target)
+            facts = target.read_facts()
+            plan = target.plan(facts, writing=CONCERNS if facts["record"]["concerns"] else None)
+        except (HosttuneError, AnsibleConnectionFailure) as error:
+            target.store(NOTE, {"state": retune.UNREAD, "text": str(error)})
+            return {"msg": str(error)}
+        results = audit(facts, plan)
+        wishes = restart.wishes(target, facts, drains="before_reboot" in files)._replace(reboot=True)
+        later_facts, later_results = reboot_rules.as_if_applied(facts, plan, results)
+        verdict = reboot_rules.decide(later_facts, plan, later_results, wishes)
+        row = retune.survey(facts, plan, to_do(facts, plan, results, catalog.build()), verdict)
+        target.store(NOTE, dict(row, limit=target.option("batch_limit")))
+        return {"msg": row["text"]}
+
+    def _order(self, target: Target, args: Json) -> Json:
+        rows = self._rows(target)
+        canaries, rest = ([], []) if target.check_mode else retune.order(rows)
+        limit = min((rows[name]["limit"] for name in rest), default=1)
+        return {"canaries": canaries, "rest": rest, "sizes": retune.batch_sizes(limit)}
+
+    def _gate(self, target: Target, args: Json) -> Json:
+        rows, batch = self._rows(target), [str(name) for name in target.task_vars["ansible_play_batch"]]
+        why = retune.hold(rows, batch)
+        for name in batch:
+            change = {"state": retune.HELD, "text": why} if why else {"state": retune.STARTED}
+            host = Target(self, {**target.task_vars, "inventory_hostname": name})
+            host.store(NOTE, {**rows[name], **change})
+            host.store("stay", True)
+        return {"open": not why}
+
+    def _judge(self, target: Target, args: Json) -> Json:
+        row, facts, reboot = target.load(NOTE), target.load("facts"), target.load("reboot") or {}
+        end = time.monotonic() + LINK_SECONDS
+        while reboot.get("rebooted") and retune.lost_devices(row, facts) and time.monotonic() < end:
+            time.sleep(5)
+            facts = target.read_facts()
+        canary = "hosttune_canaries" in target.task_vars["group_names"]
+        row = retune.outcome(row, facts, audit(facts, target.plan(facts)), reboot, canary)
+        if row["state"] == retune.FAILED:
+            raise HosttuneError(row["text"])
+        target.store(NOTE, row)
+        return {"msg": row["text"]}
+
+    def _lose(self, target: Target, args: Json) -> Json:
+        failure = target.load("failure") or {"message": args["message"]}
+        facts = None if failure.get("unreachable") else target.load("facts")
+        after = facts and facts["kernel"]["release"]
+        target.store(NOTE, dict(target.load(NOTE), state=retune.FAILED, text=str(failure["message"]), after=after))
+        return {}
+
+    def _table(self, target: Target, args: Json) -> Json:
+        rows = self._rows(target)
+        Display().display("\n".join(map(printable, retune.table(rows, target.check_mode))))
+        bad = (retune.FAILED, retune.STARTED, retune.UNREAD)
+        return {
+            "failures": [name for name, row in rows.items() if row["state"] in bad],
+            "states": {name: row["state"] for name, row in rows.items()},
+        }
+
+    def perform(self, target: Target, args: Json) -> Json:
+        result: Json = getattr(self, "_" + args["stage"])(target, args)
+        return result
