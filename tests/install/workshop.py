@@ -25,7 +25,9 @@ def run(*command, cwd=None, env=None):
         capture_output=True,
         text=True,
     )
-    assert done.returncode == 0, f"{' '.join(map(str, command))}\n{done.stdout[-9000:]}{done.stderr[-9000:]}"
+    output = done.stdout + done.stderr
+    errors = [line for line in output.splitlines() if line.startswith(("ERROR", "FATAL"))]
+    assert done.returncode == 0, "\n".join([" ".join(map(str, command)), output[-6000:], *errors])
     return done.stdout
 
 
