@@ -28,12 +28,10 @@ FORMAT = 1
 def gather(host: Host, profiles: Json, pynvml_source: str | None = None, cuda: bool = True) -> Json:
     """Each reader gets the facts so far and returns more. `cuda` allows cuInit, which creates no context."""
     facts: Json = {"format": FORMAT}
-    facts.update(system.read(host))
-    facts.update(record.read(host))
-    facts.update(cpus.read(host))
-    facts.update(pci.read(host))
-    facts.update(platform.read(host, facts, profiles))
     with nvml.asking(host, pynvml_source, cuda) as nvml_answer:
+        for read in (system.read, record.read, cpus.read, pci.read):
+            facts.update(read(host))
+        facts.update(platform.read(host, facts, profiles))
         for reader in (services, hugepages, governor, noise, network, boot, jobs, app_env):
             facts.update(reader.read(host, facts))
         facts.update(gpus.read(host, facts, profiles, nvml_answer()))

@@ -64,5 +64,9 @@ def plan(draft: Draft) -> None:
     else:
         draft.state("nics", listed, draft.source("nics"))
     draft.state("mrrs", mrrs, f"{draft.source('mrrs')}: larger reads cost fewer PCIe round trips")
-    only = mrrs if mrrs in (KEEP, NONE) else listed
-    draft.concern("pcie", {"mrrs": mrrs, "nics": only}, ["mrrs"] if draft.explicit("mrrs") else [])
+    settings = {"mrrs": mrrs, "nics": listed, "after": draft.facts["services"]["setters"]["mrrs"] or None}
+    draft.concern(
+        "pcie",
+        dict.fromkeys(settings, mrrs) if mrrs in (KEEP, NONE) else settings,
+        ["mrrs"] if draft.explicit("mrrs") else [],
+    )
