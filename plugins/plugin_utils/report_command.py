@@ -12,7 +12,7 @@ from ..module_utils.common import HosttuneError, Json
 
 NAME = "report"
 HELP = "make the HTML fleet report from stored audits or snapshots"
-EXAMPLES = (
+EXAMPLES: tuple[str, ...] = (
     "hosttune report fleet.json -o fleet.html",
     "ssh spark-1 sudo hosttune check --json > spark-1.json; hosttune report spark-*.json -o fleet.html",
     "hosttune report snapshots/*.tar.gz -o fleet.html",

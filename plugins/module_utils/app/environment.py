@@ -23,7 +23,7 @@ def build(facts: Json, plan: Json, gpu: Json | None, find_cluster: Callable[[], 
     table = plan["concerns"]["app_env"]["wanted"].get("ucx")
     if not table:
         return Environment((), values, notes)
-    choice = ucx.choose(table, ucx.gpu_names(facts, gpu and [gpu]), find_cluster)
+    choice = ucx.choose(table, ucx.gpu_names(facts, [gpu] if gpu else None), find_cluster)
     if choice.cluster.error:
         notes.append(f"rules that name a cluster were passed over: {choice.cluster.error}; set hosttune_cluster")
     if choice.rule is None:

@@ -16,7 +16,8 @@ def environment(facts: Json, plan: Json) -> tuple[dict[str, str], list[str]]:
     devices = {device["pci"]: device for device in facts["rdma"] if device["state"] == "ACTIVE"}
     nics = [nic for nic in facts["nics"] if nic["address"] in plan["nics"] or not plan["nics"]]
     hcas: list[tuple[str | None, str]] = []
-    names, notes = [], []
+    names = []
+    notes = [] if facts["network"]["addresses_known"] else ["addresses could not be read, so every link counts"]
     for nic in nics:
         interface, device = facts["interfaces"].get(nic["interface"], {}), devices.get(nic["address"])
         linked = interface.get("up") and interface.get("carrier")

@@ -21,7 +21,7 @@ def _port(facts: Json, nic: Json | None, declared: Json) -> Json:
         "pci": nic["address"],
         "mac": live.get("mac"),
         "address": declared.get("address") or next(iter(addresses(live)), None),
-        "mtu": live.get("mtu") or declared.get("mtu"),
+        "mtu": declared.get("mtu") or live.get("mtu"),
         "link": bool(live.get("carrier")),
         "physical_port": nic["port"],
         "rdma": next((device["name"] for device in facts["rdma"] if device["pci"] == nic["address"]), None),

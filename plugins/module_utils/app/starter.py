@@ -20,8 +20,7 @@ def _text(value: str) -> str:
 def _connection(facts: Json, local: bool) -> list[str]:
     if local:
         return ["ansible_connection: local"]
-    admin = [facts["interfaces"].get(name, {}) for name in facts["management"]["interfaces"]]
-    address = next((address.partition("/")[0] for port in admin for address in addresses(port)), None)
+    address = facts["management"]["address"]
     return [
         f"ansible_host: {_text(address)}" if address else "# ansible_host: NAME_OR_ADDRESS",
         "# ansible_user: NAME  # needs sudo; add -K to the command if sudo asks for a password",
@@ -43,7 +42,8 @@ def _ports(facts: Json, plan: Json, profile: Json) -> list[str]:
     for name in functions:
         live = facts["interfaces"].get(name, {})
         address = held[name] or next(free, "ADDRESS/PREFIX")
-        entry = f"  - {{name: {_text(names.get(name, name))}, interface: {_text(name)}, address: {_text(address)}, mtu: 9000}}"
+        keys = {"name": names.get(name, name), "interface": name, "address": address}
+        entry = "  - {" + "".join(f"{key}: {_text(value)}, " for key, value in keys.items()) + "mtu: 9000}"
         remark = f"MTU {live['mtu']} now" if held[name] else "has a link" if live.get("carrier") else "no link"
         lines.append(f"{'' if held[name] else '# '}{entry}  # {remark}")
     if not lines:

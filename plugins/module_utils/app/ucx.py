@@ -39,13 +39,11 @@ def gpu_names(facts: Json, gpus: Sequence[Json] | None = None) -> list[str]:
 
 
 def gpu_matches(pattern: str, name: str) -> bool:
-    """A pattern covers whole words of the name, and a leading * splits no letters: neither finds B200 in GB200."""
-    body = pattern.lower().strip("*")
-    start = "(?<![a-z0-9])" if pattern[0] != "*" else "(?<![a-z])" if body[:1].isalpha() else ""
-    end = "(?![a-z0-9])" if pattern[-1] != "*" else ""
-    words = re.sub(r"[\s_-]+", " ", name.lower())
-    source = "".join({"*": ".*", "?": "."}.get(char) or re.escape(char) for char in re.sub(r"[\s_-]+", " ", body))
-    return re.search(start + source + end, words) is not None
+    """A pattern covers whole words of the name, and no * ends between two letters: B200 is not found in GB200."""
+    pattern, name = (re.sub(r"[\s_-]+", " ", text.lower()) for text in (pattern, name))
+    source = "".join({"*": ".*", "?": "."}.get(char) or re.escape(char) for char in pattern)
+    source = re.sub(r"\.\*(?=[a-z])", ".*(?<![a-z])", source)
+    return re.search(f"(?<![a-z0-9]){source}(?![a-z0-9])", name) is not None
 
 
 def choose(table: Mapping, gpus: Sequence[str], find_cluster: Callable[[], Cluster]) -> Choice:

@@ -11,7 +11,7 @@ from .options import add_gpu
 
 NAME = "app-config"
 HELP = "print this host's ports, cores and memory kind for a daqiri or DPDK program"
-EXAMPLES = (
+EXAMPLES: tuple[str, ...] = (
     "hosttune app-config",
     "hosttune app-config --format daqiri > config.yaml",
     "sudo dpdk-testpmd $(hosttune app-config --format eal) -- -i",

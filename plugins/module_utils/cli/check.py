@@ -10,7 +10,7 @@ from .context import Context, add_source_options, print_json
 
 NAME = "check"
 HELP = "compare what is wanted, what is on disk and what is live; changes nothing"
-EXAMPLES = (
+EXAMPLES: tuple[str, ...] = (
     "sudo hosttune check",
     "hosttune check mrrs mtu --json",
     "sudo hosttune check --prometheus /var/lib/prometheus/node-exporter/hosttune.prom",

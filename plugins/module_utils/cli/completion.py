@@ -8,7 +8,7 @@ from .context import Context
 
 NAME = "completion"
 HELP = "print the completion script for a shell"
-EXAMPLES = (
+EXAMPLES: tuple[str, ...] = (
     "source <(hosttune completion bash)",
     "hosttune completion zsh > ~/.zfunc/_hosttune",
     "hosttune completion fish > ~/.config/fish/completions/hosttune.fish",

@@ -9,7 +9,7 @@ from .options import add_gpu
 
 NAME = "env"
 HELP = "print the NCCL, Gloo and UCX environment for this host"
-EXAMPLES = (
+EXAMPLES: tuple[str, ...] = (
     'eval "$(hosttune env)"',
     "hosttune env --format docker > nccl.env && docker run --env-file nccl.env ...",
 )

@@ -8,7 +8,7 @@ from .context import Context, add_source_options, print_json
 
 NAME = "facts"
 HELP = "show what this host is: platform, CPUs, memory, GPUs and NICs"
-EXAMPLES = ("sudo hosttune facts", "hosttune facts --root snapshot.tar.gz --json")
+EXAMPLES: tuple[str, ...] = ("sudo hosttune facts", "hosttune facts --root snapshot.tar.gz --json")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

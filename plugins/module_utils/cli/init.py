@@ -8,7 +8,11 @@ from .context import Context, add_source_options
 
 NAME = "init"
 HELP = "write a commented starter inventory with the addresses that this host has now"
-EXAMPLES = ("hosttune init --local", "hosttune init --root spark-1.tar.gz spark-1.yml", "hosttune init -")
+EXAMPLES: tuple[str, ...] = (
+    "hosttune init --local",
+    "hosttune init --root spark-1.tar.gz spark-1.yml",
+    "hosttune init -",
+)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from .context import Context, add_source_options, print_json
 
 NAME = "labels"
 HELP = "print Kubernetes node labels for node-feature-discovery: platform, tuning state and GPU mode"
-EXAMPLES = (
+EXAMPLES: tuple[str, ...] = (
     "sudo hosttune labels",
     "sudo hosttune labels -o /etc/kubernetes/node-feature-discovery/features.d/hosttune",
 )

@@ -11,7 +11,7 @@ from .options import typed
 
 NAME = "measure"
 HELP = "count interrupts and context switches, and measure latency, on isolated and housekeeping cores"
-EXAMPLES = (
+EXAMPLES: tuple[str, ...] = (
     "sudo hosttune measure --load",
     "sudo hosttune measure --load --save   # once before tuning and once after",
     "sudo hosttune measure --tool oslat --busy --seconds 60 --json",

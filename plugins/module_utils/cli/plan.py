@@ -8,7 +8,7 @@ from .context import Context, add_source_options, print_json
 
 NAME = "plan"
 HELP = "show what a run would set, why, and what it costs"
-EXAMPLES = (
+EXAMPLES: tuple[str, ...] = (
     "hosttune plan",
     "hosttune plan -e hosttune_workload=inference",
     "hosttune plan --root snapshot.tar.gz -e @host_vars/spark-1.yml --json",

@@ -13,7 +13,7 @@ from .options import add_gpu, typed
 
 NAME = "run"
 HELP = "start a program on the isolated cores and the memory node nearest a GPU, with `hosttune env`"
-EXAMPLES = (
+EXAMPLES: tuple[str, ...] = (
     "hosttune run -- ./receiver config.yaml",
     "hosttune run --gpu 1 --cpus 18 -- ./one-thread",
     "hosttune run --dry-run -- ./receiver",

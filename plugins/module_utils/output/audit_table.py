@@ -10,6 +10,7 @@ _STYLES = {"drift": "red", "blocked": "magenta", "pending": "yellow", "advice": 
 _QUIET = ("ok", "skipped")
 _STATUS_WIDTH = 9
 _MAX_SUBJECT = 16
+_MAX_VALUES = 76
 
 
 def _groups(results: list[Json], keys: tuple[str, ...]) -> list[tuple[Json, list[str]]]:
@@ -21,9 +22,11 @@ def _groups(results: list[Json], keys: tuple[str, ...]) -> list[tuple[Json, list
     return list(groups.values())
 
 
-def _values(entry: Json) -> str:
-    named = [(name, entry[name]) for name in ("wanted", "configured", "live")]
-    return "   ".join(f"{name} {shown(value)}" for name, value in named if value is not None)
+def _values(entry: Json) -> list[str]:
+    """On one line, or under each other where they are long."""
+    named = [(name, shown(entry[name])) for name in ("wanted", "configured", "live") if entry[name] is not None]
+    line = "   ".join(f"{name} {value}" for name, value in named)
+    return [f"{name:<11}{value}" for name, value in named] if len(line) > _MAX_VALUES else [line] * bool(line)
 
 
 def _verdict(counts: Json, screen: Screen) -> str:
@@ -35,32 +38,55 @@ def _verdict(counts: Json, screen: Screen) -> str:
     return f"{screen.paint('No drift in what could be read:' if counts['unknown'] else 'As wanted:', 'bold')} {tally}"
 
 
+def _lead(entry: Json, indent: int, screen: Screen) -> str:
+    fine = entry["status"] == "ok"
+    status = (entry["status"] if fine else entry["status"].upper()).ljust(_STATUS_WIDTH)
+    name = shown(entry["check"]).ljust(indent - _STATUS_WIDTH)
+    return screen.paint(status, _STYLES.get(entry["status"])) + screen.paint(name, None if fine else "bold")
+
+
+def _problems(results: list[Json], indent: int, screen: Screen) -> list[str]:
+    lines = []
+    for entry, subjects in _groups(results, ("wanted", "configured", "live", "reason", "fix")):
+        lines += screen.hang(_lead(entry, indent, screen), indent, f"{', '.join(subjects)}: {shown(entry['reason'])}")
+        for text in _values(entry):
+            lines += screen.hang(" " * indent, indent, text, "dim")
+        lines += screen.hang(" " * indent + screen.paint("fix: ", "bold"), indent + 5, shown(entry["fix"]))
+    return lines
+
+
+def _passed(results: list[Json], indent: int, screen: Screen) -> list[str]:
+    groups = _groups(results, ("live", "reason"))
+    names = [subjects[0] if len(subjects) == 1 else plural(len(subjects), "device") for _entry, subjects in groups]
+    width = max((len(name) for name in names if len(name) <= _MAX_SUBJECT), default=0)
+    lines = []
+    for (entry, _subjects), name in zip(groups, names):
+        said = "; ".join(shown(entry[key]) for key in ("live", "reason") if entry[key] not in (None, "", []))
+        subject = name.ljust(width) + "  "
+        if len(name) > width:
+            subject, said = "", f"{name}: {said}" if said else name
+        lines += screen.hang(_lead(entry, indent, screen) + subject, indent + len(subject), said)
+    return lines
+
+
+def _skipped(results: list[Json], screen: Screen) -> list[str]:
+    """A line for each reason."""
+    checks: dict[str, dict[str, None]] = {}
+    for entry in results:
+        checks.setdefault(shown(entry["reason"]), {})[shown(entry["check"])] = None
+    lead = screen.paint("skipped".ljust(_STATUS_WIDTH), "dim")
+    texts = (f"{', '.join(names)}: {reason}" for reason, names in checks.items())
+    return [line for text in texts for line in screen.hang(lead, _STATUS_WIDTH, text, "dim")]
+
+
 def render(report: Json, screen: Screen) -> list[str]:
     """The lines for what `audit.run.report` returns."""
     results = report["results"]
-    indent = _STATUS_WIDTH + max((len(shown(entry["check"])) for entry in results), default=0) + 2
-
-    def lead(entry: Json) -> str:
-        status = entry["status"] if entry["status"] in _QUIET else entry["status"].upper()
-        name = shown(entry["check"]).ljust(indent - _STATUS_WIDTH)
-        style = {"ok": None, "skipped": "dim"}.get(entry["status"], "bold")
-        return screen.paint(status.ljust(_STATUS_WIDTH), _STYLES.get(entry["status"])) + screen.paint(name, style)
-
+    passed, skipped = ([entry for entry in results if entry["status"] == status] for status in _QUIET)
+    problems = [entry for entry in results if entry["status"] not in _QUIET]
+    indent = _STATUS_WIDTH + max((len(shown(entry["check"])) for entry in problems + passed), default=0) + 2
     host = screen.paint(shown(report["host"] or "this host"), "bold")
     lines = [f"{host}  profile {shown(report['profile'])}, kernel {shown(report['kernel'] or 'unknown')}", ""]
-    problems = [entry for entry in results if entry["status"] not in _QUIET]
-    for entry, subjects in _groups(problems, ("wanted", "configured", "live", "reason", "fix")):
-        lines += screen.hang(lead(entry), indent, f"{', '.join(subjects)}: {shown(entry['reason'])}")
-        if _values(entry):
-            lines += screen.hang(" " * indent, indent, _values(entry), "dim")
-        lines += screen.hang(" " * indent + screen.paint("fix: ", "bold"), indent + 5, shown(entry["fix"]))
-    lines += [""] if problems else []
-    quiet = _groups([entry for entry in results if entry["status"] in _QUIET], ("live", "reason"))
-    names = [subjects[0] if len(subjects) == 1 else plural(len(subjects), "device") for _entry, subjects in quiet]
-    width = min(max(map(len, names), default=0), _MAX_SUBJECT)
-    for (entry, _subjects), name in zip(quiet, names):
-        style = "dim" if entry["status"] == "skipped" else None
-        said = "; ".join(shown(entry[key]) for key in ("live", "reason") if entry[key] not in (None, "", []))
-        subject = name.ljust(width) + "  "
-        lines += screen.hang(lead(entry) + screen.paint(subject, style), indent + len(subject), said, style)
-    return [*lines, *([""] if quiet else []), _verdict(report["counts"], screen)]
+    for block in (_problems(problems, indent, screen), _passed(passed, indent, screen) + _skipped(skipped, screen)):
+        lines += [*block, ""] if block else []
+    return [*lines, _verdict(report["counts"], screen)]

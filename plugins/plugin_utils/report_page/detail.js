@@ -1,7 +1,6 @@
 // One host: its problems with reasons and fixes, its picture, its measurements and what passed.
 
 const detail = byId("detail");
-const isProblem = (result) => result.status !== "ok" && result.status !== "skipped";
 
 // Results that differ only in their subject are told once.
 function grouped(results) {
