@@ -9,7 +9,8 @@ from lab.playbooks import TOOLS
 BY_HAND = {
     "/etc/default/grub.d/daqiri-tuning.cfg": 'GRUB_CMDLINE_LINUX="${GRUB_CMDLINE_LINUX} default_hugepagesz=1G '
     'hugepagesz=1G hugepages=1 isolcpus=3 nohz_full=3 rcu_nocbs=3 rcu_nocb_poll irqaffinity=0-2"\n',
-    "/etc/netplan/40-cx7.yaml": "network:\n  version: 2\n  ethernets:\n    enp1s0f0np0:\n      addresses: [192.168.9.9/24]\n",
+    "/etc/netplan/40-cx7.yaml": "network:\n  version: 2\n  ethernets:\n"
+    "    enp1s0f0np0:\n      addresses: [192.168.9.9/24]\n",
     "/etc/systemd/system/nic-mrrs.service": "[Unit]\nAfter=multi-user.target\n[Service]\nType=oneshot\n"
     "ExecStart=/usr/bin/setpci -d 15b3: CAP_EXP+8.w=0x4000:0x7000\n[Install]\nWantedBy=multi-user.target\n",
 }

@@ -31,6 +31,6 @@ def check(facts: Json, plan: Json) -> Iterator[Json]:
         "cpus",
         wanted=plan["concerns"]["governor"]["wanted"]["governor"]["name"],
         configured=on_disk(facts, "governor").wanted.get("governor", {}).get("name"),
-        live=mixed if len(policies) > 1 else None if "unknown" in policies else next(iter(policies)),
+        live=mixed if len(policies) > 1 else None if "unknown" in policies else min(policies),
         rival=", ".join(rival["unit"] for rival in facts["governor"]["rivals"]),
     )

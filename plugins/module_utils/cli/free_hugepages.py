@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 
 from ..common import HosttuneError, memory_text
 from ..facts.hugepages import stale_files
@@ -11,7 +12,7 @@ from .context import Context
 
 NAME = "free-hugepages"
 HELP = "remove the hugepage files that no process holds, such as those of a killed DPDK program"
-EXAMPLES = ("sudo hosttune free-hugepages --dry-run", "sudo hosttune free-hugepages")
+EXAMPLES: tuple[str, ...] = ("sudo hosttune free-hugepages --dry-run", "sudo hosttune free-hugepages")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +31,8 @@ def run(context: Context) -> int:
                 os.unlink(file["path"])
             except OSError as error:
                 raise HosttuneError(f"{file['path']!r} could not be removed: {error.strerror}") from None
-        print(f"{'would free' if context.args.dry_run else 'freed'} {memory_text(file['kb'])}: {file['path']!r}")
+        verb = "would free" if context.args.dry_run else "freed"
+        sys.stdout.write(f"{verb} {memory_text(file['kb'])}: {file['path']!r}\n")
     if not files:
-        print("every hugepage file is held by a process")
+        sys.stdout.write("no hugepage file is left without a process\n")
     return 0

@@ -10,7 +10,7 @@ from .context import Context, add_source_options
 
 NAME = "snapshot"
 HELP = "pack what the facts are read from, without serial numbers or secrets, for a bug report"
-EXAMPLES = ("sudo hosttune snapshot spark1.tar.gz", "hosttune check --root spark1.tar.gz")
+EXAMPLES: tuple[str, ...] = ("sudo hosttune snapshot spark1.tar.gz", "hosttune check --root spark1.tar.gz")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -36,5 +36,6 @@ def run(context: Context) -> int:
             count = recorder.pack(stream)
     except OSError as error:
         raise HosttuneError(f"{path}: {error.strerror}; name a new file in a folder that you can write") from None
-    print(f"wrote {path} ({count} files)" + ("" if facts["privileged"] else "; with sudo it would hold more"))
+    more = "" if facts["privileged"] else "; with sudo it would hold more"
+    sys.stdout.write(f"wrote {path} ({count} files){more}\n")
     return 0
