@@ -21,9 +21,7 @@ class ActionModule(HosttuneAction):
 
             try:
                 report.write(path, [summary.report_entry(name, note) for name, note in notes.items()])
-            except OSError as error:
-                raise HosttuneError(
-                    f"hosttune_report={path!r}: {error.strerror}; name a file that can be written"
-                ) from None
+            except HosttuneError as error:
+                raise HosttuneError(f"hosttune_report={path!r}: {error}") from None
             lines.append(f"The report is in {path}.")
         return {**self.show(lines), "totals": summary.totals(notes)}

@@ -128,7 +128,7 @@ def write(path: str | os.PathLike[str], hosts: Iterable[Json]) -> str:
 
     A host is `audit.run.report` with `name`, `picture` and `measurements`, or `name`, `error` and `unreachable`.
     """
-    document = fleet(hosts)
+    path, document = os.path.expanduser(path), fleet(hosts)
     write_page(path, page(document))
     write_file(json_path(path), json.dumps(document) + "\n")
     return json_path(path)

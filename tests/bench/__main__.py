@@ -1,4 +1,4 @@
-"""python -m bench [guest] [fleet] [size]: prints the table of docs/speed.md. A missed target is shown, not an error."""
+"""python -m bench [guest] [fleet] [size] [report]: prints the table of docs/speed.md. A missed target is no error."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from pathlib import Path
 
 from lab import LabError
 
-from . import fleet, guest, size
+from . import fleet, guest, report, size
 
-PARTS = {"guest": guest.rows, "fleet": fleet.rows, "size": size.rows}
+PARTS = {"guest": guest.rows, "fleet": fleet.rows, "size": size.rows, "report": report.rows}
 
 
 def main(names: list[str]) -> None:

@@ -47,18 +47,23 @@ def test_a_counter_may_wrap_or_appear():
 
 
 def test_before_and_after_measure_the_same_cores(tmp_path):
-    hosts = [
-        machines.spark(tmp_path / "a"),
-        tuned(machines.spark(tmp_path / "b"), False),
-        tuned(machines.spark(tmp_path / "c")),
-    ]
-    for machine, label in zip(hosts, ("before", "before", "after")):
+    for machine, label in (
+        (machines.spark(tmp_path / "a"), "before"),
+        (tuned(machines.spark(tmp_path / "b")), "after"),
+    ):
         facts, plan = machine.facts(), machine.plan()
         assert choice.cpus(facts, plan) == {"isolated": [16, 17, 18, 19], "housekeeping": [5, 6, 7, 8]}
         assert choice.label(facts, plan, "auto") == label
     assert choice.cpus(facts, plan, "0,19") == {"isolated": [19], "housekeeping": [0]}
     with pytest.raises(HosttuneError, match="CPU 20 is offline"):
         choice.cpus(facts, plan, "19-20")
+
+
+def test_a_host_that_waits_for_its_reboot_does_not_replace_its_before(tmp_path):
+    machine = tuned(machines.spark(tmp_path), rebooted=False)
+    assert choice.label(machine.facts(), machine.plan(), "after") == "after"
+    with pytest.raises(HosttuneError, match="neither before nor after"):
+        choice.label(machine.facts(), machine.plan(), "auto")
 
 
 def test_a_tools_report_is_read_by_cpu_not_by_thread():

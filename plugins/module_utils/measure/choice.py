@@ -33,4 +33,9 @@ def label(facts: Json, plan: Json, asked: str) -> str:
         return asked
     planned = set(cpulist.read(plan["isolated_cpus"]))
     tuned = planned <= set(cpulist.read(facts["cpus"]["isolated"])) if planned else facts["record"]["concerns"]
+    if not tuned and {"cmdline", "noise"} & set(facts["record"]["concerns"]):
+        raise HosttuneError(
+            f"this host is tuned, but CPU {plan['isolated_cpus']} is not isolated yet, so it is neither before nor "
+            "after: reboot it, or say which with hosttune_measure_label or --save"
+        )
     return "after" if tuned else "before"

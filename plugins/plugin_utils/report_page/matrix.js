@@ -60,7 +60,7 @@ function render() {
   byId("matrix").parentNode.scrollTop = 0;
   for (const [status, button] of filters) {
     button.setAttribute("aria-pressed", view.status === status);
-    button.lastChild.textContent = hosts.filter((host) => matches(host, status)).length;
+    button.lastChild.textContent = hosts.filter((host) => matches(host, status)).length.toLocaleString("en");
   }
   for (const [check, button] of columns) button.setAttribute("aria-pressed", view.check === check);
   const range = shown.length > PAGE_ROWS ? `${first + 1}–${first + rows.length} of ` : "";

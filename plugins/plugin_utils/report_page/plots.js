@@ -12,7 +12,9 @@ function median(values) {
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
 
-const figureText = (value) => value.toLocaleString("en", { maximumFractionDigits: value < 10 ? 1 : 0 });
+const [FINE, WHOLE] = [1, 0].map((maximumFractionDigits) => new Intl.NumberFormat("en", { maximumFractionDigits }));
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact" });
+const figureText = (value) => (value < 10 ? FINE : WHOLE).format(value);
 
 function cpuDots(host, role, label, key) {
   const cpus = host.measurements?.[label]?.cpus;
@@ -27,7 +29,7 @@ function hostDots(host, role, label, key) {
 }
 
 function plot(title, rows) {
-  const [left, right, step] = [122, 350, 22];
+  const [left, right, step] = [132, 350, 22];
   const top = rows.reduce((most, row) => row.dots.reduce((high, dot) => Math.max(high, dot.value), most), 10);
   const decades = Math.ceil(Math.log10(top));
   // 1 + value keeps a count of zero on the axis.
@@ -37,7 +39,7 @@ function plot(title, rows) {
   svg.append(shape("text", { x: 410, y: 10, "text-anchor": "end" }, "median"));
   for (let decade = 0; decade <= decades; decade++) {
     const tick = decade ? 10 ** decade : 0;
-    const name = tick.toLocaleString("en", { notation: "compact" });
+    const name = COMPACT.format(tick);
     svg.append(shape("line", { x1: x(tick), x2: x(tick), y1: 14, y2: bottom }));
     svg.append(shape("text", { x: x(tick), y: bottom + 13, "text-anchor": "middle" }, name));
   }
