@@ -68,7 +68,7 @@ def _converge(tx: Transaction, driver: Driver, request: Json) -> None:
         driver.release()
     _reload(tx, owned)
     driver.after()
-    if tx.wanted or tx.kept:
+    if tx.wanted or tx.kept or tx.data.get("deferred"):
         if tx.wanted != tx.previous and not tx.changes:
             tx.changes.append(f"recorded in {state.PATH}")
         tx.entry.update(wanted=tx.wanted, kept=tx.kept, explicit=tx.explicit, complete=True)

@@ -83,9 +83,14 @@ class Hugepages(Driver):
 
     def after(self) -> None:
         tx, targets = self.tx, self._targets()
+        tx.data.pop("deferred", None)
         for path, original in tx.originals("pool").items():
-            if path not in targets:
-                self._resize(path, int(original))
+            if path in targets:
+                continue
+            self._resize(path, int(original))
+            if tx.busy and (self._count(path) or 0) > int(original):
+                tx.data["deferred"] = True
+            else:
                 tx.forget("pool", path)
         for path, count in sorted(targets.items(), key=lambda target: target[1]):
             self._resize(path, count)

@@ -42,7 +42,8 @@ class Transaction:
         self.interrupted = concern in self.record["concerns"] and not self.record["concerns"][concern]["complete"]
         self.entry: Json = self.record["concerns"].setdefault(concern, state.empty_concern())
         self.previous: Json = copy.deepcopy(self.entry["wanted"])
-        self.data: Json = self.entry["data"]  # the concern's own notes, saved with the record
+        # The concern's own notes, saved with the record. While `deferred` is set there, something is left to give back.
+        self.data: Json = self.entry["data"]
         self.changes: list[str] = []
         self.notes: list[str] = []
         self.diff: list[Json] = []

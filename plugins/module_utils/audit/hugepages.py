@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..common import Json, memory_text, size_text
-from .result import AS_ROOT, compare, on_disk, result, unmanaged
+from .result import AS_ROOT, RUN_SITE, compare, on_disk, result, unmanaged
 
 CHECKS = {
     "hugepages": "the page pool, on each NUMA node, and its mount",
@@ -20,6 +20,11 @@ def _describe(size_kb: int, count: int, nodes: dict[str, int]) -> str:
 
 def _total(pools: list[Json], size_kb: int) -> int:
     return sum(pool["total"] for pool in pools if pool["size_kb"] == size_kb)
+
+
+def _waits_for_job(plan: Json) -> Json:
+    reason = f"the pool is not made smaller while {plan['busy'][0]}"
+    return {"status": "pending", "waits": "job", "reason": reason, "fix": "end the job, or set hosttune_disrupt=true"}
 
 
 def _pool(facts: Json, plan: Json, wanted: Json) -> Json:
@@ -52,8 +57,7 @@ def _pool(facts: Json, plan: Json, wanted: Json) -> Json:
             reason = f"the running kernel could grant only {granted}"
             found.update(status="pending", waits="reboot", reason=reason, fix="reboot, or set hosttune_reboot=true")
     elif plan["busy"] and granted >= wanted["count"]:
-        reason = f"the pool is not made smaller while {plan['busy'][0]}"
-        found.update(status="pending", waits="job", reason=reason, fix="end the job, or set hosttune_disrupt=true")
+        found.update(_waits_for_job(plan))
     return found
 
 
@@ -96,6 +100,9 @@ def _files(facts: Json) -> Json:
 def check(facts: Json, plan: Json) -> Iterator[Json]:
     """Judge the pool and the mount apart."""
     other = unmanaged(facts, plan, "hugepages", "hugepages", "pool")
+    if facts["record"]["concerns"].get("hugepages", {}).get("data", {}).get("deferred"):
+        old = result("hugepages", "old pool", "drift", "it is not given back yet", RUN_SITE, concern="hugepages")
+        yield dict(old, **_waits_for_job(plan)) if plan["busy"] else old
     if other:
         yield other
     else:
