@@ -195,7 +195,8 @@ class Network(Driver):
             tx.set_aside(file)
         for file, entry in list(aside.items()):
             if not any(port["interface"] in entry["interfaces"] for port in self.saved.values()):
-                tx.restore(file)
+                if file in tx.entry["originals"]["files"]:
+                    tx.restore(file)
                 moved.append(file)
                 revived += entry["ids"] if file.endswith(".yaml") else []
                 del aside[file]

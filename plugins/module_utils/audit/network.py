@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from .. import ports
 from ..common import KEEP, NONE, Json
+from ..facts.netconfig import NM
 from ..plan.network import JUMBO
 from .result import AS_ROOT, RUN_SITE, result
 
@@ -57,9 +58,8 @@ def _port(facts: Json, plan: Json, port: Json) -> Iterator[Json]:
     linked = ports.has_link(facts, port)
     wrong = [key for key in ports.differences(port, live) if linked and live[key] is not None]
     former = ports.applied(facts).get(port["name"], {})
-    disruptive = linked and bool(
-        set(wrong) - {"neighbours"} or ports.wanted_values(former or port) != wanted or not former
-    )
+    gentle = {"neighbours"} if port["backend"] == NM else set()
+    disruptive = linked and bool(set(wrong) - gentle or ports.wanted_values(former or port) != wanted or not former)
     for key in wanted:
         values = {"wanted": wanted[key], "configured": saved[key], "live": live[key] if linked else None}
         if key in ("routes", "neighbours") and wanted[key] == "none" and saved[key] in ("none", None):
@@ -198,12 +198,13 @@ def check(facts: Json, plan: Json) -> Iterator[Json]:
     listed = declared(facts, plan)
     present = [port for port in listed if port["state"] == ports.PRESENT]
     functions = list(_functions(facts, plan, present))
-    told = {port["interface"] for port in present} | {name for _, idle in functions for name in idle}
+    managed = [*present, *ports.applied(facts).values()]
+    told = {port["interface"] for port in managed} | {name for _, idle in functions for name in idle}
     results = [entry for port in present for entry in _port(facts, plan, port)]
     results += [*_leftovers(facts, plan, listed), *_cables(facts, plan, present), *(entry for entry, _ in functions)]
     results += [*_other_mtus(facts, told), *_rivals(facts, plan, present)]
     yield from results
-    silent = {"address": "no port is declared", "mtu": "there is no ConnectX port"}
+    silent = {"address": "no port is declared", "mtu": "no port is there to judge"}
     silent["port-functions"] = "no cabled Spark port is configured"
     for name, why in silent.items():
         if not any(entry["check"] == name for entry in results):

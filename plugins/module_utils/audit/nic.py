@@ -60,6 +60,15 @@ def _managed(facts: Json, plan: Json, setting: str) -> Iterator[Json]:
         yield result(setting, "host", "skipped", "no chosen NIC is on the PCI bus")
 
 
+def _fired(facts: Json, names: list[str]) -> str:
+    """Empty where none was ever sent or received, and so none has cost anything."""
+    counted = [facts["interfaces"][name]["pause_frames"] for name in names]
+    if None in counted:
+        return "the driver does not count them"
+    causes = {"rx": "the peer has paused this host", "tx": "this host has paused the peer"}
+    return " and ".join(cause for way, cause in causes.items() if any(frames[way] for frames in counted))
+
+
 def _pause_as_found(facts: Json, plan: Json) -> Iterator[Json]:
     cabled = [n["address"] for n in facts["nics"] if facts["interfaces"].get(n["interface"], {}).get("carrier")]
     groups = _groups(facts, [address for address in cabled if address in plan["nics"]], "pause", ("rx", "tx"))
@@ -68,9 +77,9 @@ def _pause_as_found(facts: Json, plan: Json) -> Iterator[Json]:
             yield result(
                 "pause", subject, "unknown", "the driver does not tell", "check the host itself with ethtool -a"
             )
-        elif " on" in live and plan["workload"] == "packet":
-            reason = "pause frames let a slow receiver throttle the whole link without a drop to show for it"
-            fix = "set hosttune_pause=false for raw Ethernet, or true where RoCE needs a lossless link"
+        elif " on" in live and (fired := _fired(facts, subject.split(", "))):
+            reason = f"pause frames throttle the whole link without a drop to show for it; {fired}"
+            fix = "set hosttune_pause=false, or true where the peer or a lossless RoCE network needs them"
             yield result("pause", subject, "advice", reason, fix, live=live)
         else:
             yield result("pause", subject, "ok", "not managed by hosttune", live=live)

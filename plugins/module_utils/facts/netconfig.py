@@ -149,7 +149,7 @@ def read(host: Host) -> Json:
     def texts(folders: tuple[str, ...], pattern: str) -> dict[str, str]:
         names = [(folder, name) for folder in folders for name in host.list(folder) if re.fullmatch(pattern, name)]
         found = {f"{folder}/{name}": host.text(f"{folder}/{name}") for folder, name in names}
-        unread.extend(path for path, text in found.items() if text is None)
+        unread.extend(path for path, text in found.items() if text is None and host.exists(path))
         return {path: text for path, text in found.items() if text}
 
     profiles, claims = [], []

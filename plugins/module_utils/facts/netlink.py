@@ -15,7 +15,7 @@ _REQUEST, _DUMP = 0x1, 0x300
 _ERROR, _DONE = 2, 3
 _MAIN_TABLE, _UNICAST, _PERMANENT, _LINK_SCOPE = 254, 1, 0x80, 253
 _STATIC_PROTOCOLS = (3, 4)  # as `ip route add` and the network managers mark them; a router's own are left out
-_ETHTOOL, _GET_RINGS, _GET_PAUSE = 0x8946, 0x10, 0x12
+_ETHTOOL, _GET_DRIVER, _GET_RINGS, _GET_PAUSE, _GET_NAMES, _GET_COUNTERS = 0x8946, 0x03, 0x10, 0x12, 0x1B, 0x1D
 _HEADER = struct.Struct("=IHHII")
 
 
@@ -111,8 +111,8 @@ def way_to(address: str) -> str | None:
     return None
 
 
-def _ethtool(interface: str, command: int) -> array.array[int] | None:
-    words = array.array("I", [command] + [0] * 8)
+def _ethtool(interface: str, *request: int, room: int = 256) -> array.array[int] | None:
+    words = array.array("I", request) + array.array("I", bytes(room))
     try:
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as channel:
             fcntl.ioctl(channel, _ETHTOOL, struct.pack("16sP16x", interface.encode(), words.buffer_info()[0]))
@@ -121,10 +121,27 @@ def _ethtool(interface: str, command: int) -> array.array[int] | None:
     return words
 
 
+def counters(interface: str) -> dict[str, int]:
+    """What `ethtool -S` shows."""
+    driver = _ethtool(interface, _GET_DRIVER)
+    # The kernel writes as many as there are by then, whatever the buffer's size, so leave plenty of room.
+    room = 32 * (2 * driver[45] + 8192) if driver and driver[45] else 0
+    names = _ethtool(interface, _GET_NAMES, 1, 0, room=room) if room else None
+    numbers = _ethtool(interface, _GET_COUNTERS, 0, room=room) if room else None
+    if not names or not numbers or names[2] != numbers[1]:
+        return {}
+    labels = struct.unpack_from("32s" * names[2], names, 12)
+    values = struct.unpack_from(f"={names[2]}Q", numbers, 8)
+    return {label.partition(b"\0")[0].decode(errors="replace"): values[at] for at, label in enumerate(labels)}
+
+
 def tuning(interface: str) -> Json:
-    """`rings` and `pause` as ethtool shows them; None for what the driver does not have."""
+    """`rings`, `pause` and `pause_frames` as ethtool shows them; None for what the driver does not have."""
     rings, pause = _ethtool(interface, _GET_RINGS), _ethtool(interface, _GET_PAUSE)
+    counted = counters(interface) if pause and (pause[2] or pause[3]) else {}
+    frames = {way: counted.get(f"{way}_pause_ctrl_phy") for way in ("rx", "tx")}
     return {
+        "pause_frames": None if None in frames.values() else frames,
         "rings": {"rx": rings[5], "tx": rings[8], "rx_max": rings[1], "tx_max": rings[4]} if rings else None,
         "pause": {"rx": bool(pause[2]), "tx": bool(pause[3])} if pause else None,
     }

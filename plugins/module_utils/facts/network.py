@@ -67,11 +67,12 @@ def read_ports(host: Host) -> Json:
 
 
 def _tuning(host: Host, name: str) -> Json:
-    return host.answer("ethtool " + name, lambda: netlink.tuning(name) if host.live else {"rings": None, "pause": None})
+    found: Json = host.answer("ethtool " + name, lambda: netlink.tuning(name) if host.live else {})
+    return {"rings": None, "pause": None, "pause_frames": None, **found}
 
 
 def read(host: Host, facts: Json) -> Json:
-    """The interfaces of ConnectX functions also have `rings` and `pause`."""
+    """The interfaces of ConnectX functions also have `rings`, `pause` and `pause_frames`."""
     found = read_ports(host)
     for nic in facts["nics"]:
         name = nic["interface"]

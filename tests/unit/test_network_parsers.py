@@ -1,0 +1,128 @@
+"""Seeded property tests for the network's parsers."""
+
+import contextlib
+import ipaddress
+import json
+import struct
+
+import pytest
+import yaml
+from ansible_collections.hosttune.gpu.plugins.module_utils import link_test
+from ansible_collections.hosttune.gpu.plugins.module_utils.apply import port_netplan, port_networkmanager
+from ansible_collections.hosttune.gpu.plugins.module_utils.facts import netconfig, netlink, plain_yaml, rdma
+from ansible_collections.hosttune.gpu.plugins.module_utils.plan import port_values
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from network_hosts import TX, tx
+
+seeded = settings(derandomize=True, max_examples=80, deadline=None, database=None)
+
+WORDS = st.text("ab0_.:/*#' -", max_size=8).map("e{}0".format)
+TREES = st.recursive(WORDS, lambda t: st.lists(t, max_size=3) | st.dictionaries(WORDS, t, max_size=3), max_leaves=8)
+HOSTILE = ['a"b', "a'b", "$(reboot)", "`id`", "a%b", "a\nb", "a b", "-x", "../x", "a;b", "{{ 1 }}", "é", "a\0b", ""]
+
+
+@seeded
+@given(st.dictionaries(WORDS, TREES, max_size=3), st.sampled_from([True, False, None]), st.integers(2, 6))
+def test_yaml_is_read_as_pyyaml_wrote_it(document, flow, indent):
+    assert plain_yaml.load(yaml.safe_dump(document, default_flow_style=flow, indent=indent, width=9999)) == document
+    assert plain_yaml.load(json.dumps(document, separators=(",", ":"))) == document
+
+
+@seeded
+@given(st.text("ab:-[]{},#'\"&*| \n\t", max_size=30))
+def test_any_text_is_read_or_refused(text):
+    with contextlib.suppress(ValueError):
+        assert isinstance(plain_yaml.load(text), (dict, list, str, type(None)))
+    assert isinstance(netconfig.netplan_claims({"/etc/netplan/a.yaml": text}), list)
+    assert netconfig.parse_profile(text)["addresses"] == []
+
+
+def test_yaml_as_people_write_it():
+    text = "\ufeff---\r\n# note\r\na:   # note\r\n- fd00::1/64  # note\r\n- to: x\r\n  via: y\r\nb:\r\nc: [1,\r\n  2, ]\r\n"
+    assert plain_yaml.load(text) == {"a": ["fd00::1/64", {"to": "x", "via": "y"}], "b": None, "c": ["1", "2"]}
+
+
+def test_a_netplan_file_that_cannot_be_parsed_still_claims_its_ports():
+    text = f"network:\n  ethernets:\n    {TX}: &same\n      mtu: 9000\n# enp9s0\n"
+    assert [claim["names"] for claim in netconfig.netplan_claims({"/etc/netplan/a.yaml": text})] == [[TX]]
+
+
+@seeded
+@given(st.dictionaries(st.integers(1, 100), st.binary(max_size=20), max_size=6))
+def test_netlink_attributes(found):
+    packed = b"".join(struct.pack("=HH", 4 + len(v), k) + v + bytes(-len(v) % 4) for k, v in found.items())
+    assert netlink.attributes(packed) == found
+
+
+@seeded
+@given(st.integers(0, 2**24 - 1), st.integers(8, 30), st.data())
+def test_a_host_number_gives_an_address_that_could_have_been_typed(offset, prefix, data):
+    subnet = ipaddress.ip_network(((10 << 24) + offset, prefix), strict=False)
+    number = data.draw(st.integers(1, subnet.num_addresses - 2))
+    (port,) = port_values.ports({"name": "a", "interface": TX, "subnet": str(subnet)})
+    address = port_values.port_address(port, number)
+    assert int(ipaddress.ip_interface(address).ip) == int(subnet.network_address) + number
+    assert port_values.address(f" {address.partition('/')[0]} / {subnet.netmask}\r") == address
+    for outside in (None, 0, subnet.num_addresses - 1):
+        with pytest.raises(ValueError, match="give each host its own number"):
+            port_values.port_address(port, outside)
+
+
+@seeded
+@given(st.dictionaries(st.sampled_from([*tx(), "mtu", "routes", "subnet", "pci"]), TREES | st.floats() | st.booleans()))
+def test_any_port_is_parsed_or_refused(edit):
+    with contextlib.suppress(ValueError):
+        assert port_values.ports([{**tx(), **edit}])[0]["state"] == "present"
+
+
+@pytest.mark.parametrize("text", HOSTILE)
+def test_hostile_text_is_refused_in_every_field(text):
+    edits = [{key: text} for key in ("name", "interface", "pci", "address", "subnet", "mtu", "state")]
+    edits += [{"routes": [{"to": "198.51.100.0/24", key: text}]} for key in ("to", "via", "metric")]
+    edits += [
+        {"neighbours": [{"address": "192.168.100.9", "mac": "02:00:00:00:00:09", key: text}]}
+        for key in ("address", "mac")
+    ]
+    for edit in [*edits, {"address": f"2001:db8::1%{text}/64"}]:
+        with pytest.raises(ValueError, match="item 1"):
+            port_values.ports([tx(**edit)])
+
+
+def test_every_way_of_typing_a_port_gives_the_same():
+    neighbour = {"address": "192.168.100.9", "mac": "02:00:00:00:00:0a"}
+    plain = {"name": "a", "pci": "0000:0a:00.0", "address": "192.168.100.1/24", "mtu": 9000}
+    plain.update(routes=[{"to": "203.0.113.7/32"}], neighbours=[neighbour])
+    typed = {"name": " a\r", "pci": "0A:00.0", "address": "192.168.100.1/255.255.255.0", "mtu": "9000", "subnet": None}
+    typed.update(routes="203.0.113.7", neighbors=dict(neighbour, mac="02-00-00-00-00-0A"), state="Present")
+    for form in ([typed], typed, json.dumps([typed]), "\ufeff" + repr([typed])):
+        assert port_values.ports(form) == port_values.ports([plain])
+
+
+def test_what_yaml_destroyed_is_to_be_quoted():
+    ports = yaml.safe_load("[{name: a, pci: 0000:01:00.0, neighbours: [{address: 10.0.0.1, mac: 12:34:56:12:34:56}]}]")
+    with pytest.raises(ValueError) as error:
+        port_values.ports(ports)
+    assert str(error.value).count("put it in quotes") == 2
+
+
+def test_both_backends_get_the_same_port():
+    routes = [{"to": "198.51.100.0/24", "via": "192.168.100.254", "metric": 5}, "203.0.113.7"]
+    (port,) = port_values.ports([tx(mtu=4200, routes=routes)])
+    words = port_networkmanager.settings(port)
+    nmcli = dict(zip(words[::2], words[1::2]))
+    assert nmcli["ipv4.routes"] == "198.51.100.0/24 192.168.100.254 5, 203.0.113.7/32"
+    assert (nmcli["ipv4.addresses"], nmcli["802-3-ethernet.mtu"]) == ("192.168.100.1/24", "4200")
+    entry = yaml.safe_load("\n".join(port_netplan.document(port)))["network"]["ethernets"]["0-hosttune-tx"]
+    assert entry["routes"] == [routes[0], {"to": "203.0.113.7/32", "scope": "link"}]
+    assert (entry["addresses"], entry["mtu"], entry["match"]) == (["192.168.100.1/24"], 4200, {"name": TX})
+
+
+def test_roce_mtu():
+    assert [rdma.roce_mtu(mtu) for mtu in (None, 1500, 4191, 4192, 9000)] == [None, 1024, 2048, 4096, 4096]
+
+
+def test_bandwidth_is_the_average_column():
+    head = " #bytes     #iterations    BW peak[Gb/sec]    BW average[Gb/sec]   MsgRate[Mpps]\n"
+    assert link_test.bandwidth(head + " 65536      350000           0.00               91.75  \t\t   0.175\n") == 91.75
+    assert link_test.bandwidth(head + "Completion with error at client\n") is None
