@@ -141,6 +141,7 @@ def test_rivals_are_refused_by_name_then_set_aside_and_revert_puts_them_back(fre
     said = " ".join(play.output.split())
     assert play.rc and "by-hand.nmconnection" in said and "/etc/netplan/40-cx7.yaml" in said
     assert "enP7s7 is the management port (it carries the SSH connection)" in said
+    assert "management.nmconnection" not in said
     assert etc(fresh) == before
 
     converge(fresh, [ROUTED, rx()], take_over=True, **NIC)

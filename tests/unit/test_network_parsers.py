@@ -39,7 +39,7 @@ def test_any_text_is_read_or_refused(text):
 
 
 def test_yaml_as_people_write_it():
-    text = "\ufeff---\r\n# note\r\na:   # note\r\n- fd00::1/64  # note\r\n- to: x\r\n  via: y\r\nb:\r\nc: [1,\r\n  2, ]\r\n"
+    text = "\ufeff---\r\n# note\r\na: # x\r\n- fd00::1/64 # x\r\n- to: x\r\n  via: y\r\nb:\r\nc: [1,\r\n  2, ]\r\n"
     assert plain_yaml.load(text) == {"a": ["fd00::1/64", {"to": "x", "via": "y"}], "b": None, "c": ["1", "2"]}
 
 

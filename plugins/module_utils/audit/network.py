@@ -199,9 +199,13 @@ def check(facts: Json, plan: Json) -> Iterator[Json]:
     present = [port for port in listed if port["state"] == ports.PRESENT]
     functions = list(_functions(facts, plan, present))
     managed = [*present, *ports.applied(facts).values()]
-    told = {port["interface"] for port in managed} | {name for _, idle in functions for name in idle}
+    told = {port["interface"] for port in managed} | {name for _entry, idle in functions for name in idle}
     results = [entry for port in present for entry in _port(facts, plan, port)]
-    results += [*_leftovers(facts, plan, listed), *_cables(facts, plan, present), *(entry for entry, _ in functions)]
+    results += [
+        *_leftovers(facts, plan, listed),
+        *_cables(facts, plan, present),
+        *(entry for entry, _idle in functions),
+    ]
     results += [*_other_mtus(facts, told), *_rivals(facts, plan, present)]
     yield from results
     silent = {"address": "no port is declared", "mtu": "no port is there to judge"}

@@ -14,7 +14,7 @@ NET = "/sys/class/net"
 
 def ssh_connection(host: Host, pid: int) -> tuple[str, str] | None:
     """The client's address and ours. sudo drops SSH_CONNECTION, but the processes above it still have it."""
-    for _ in range(64):
+    for _depth in range(64):
         found = re.search(rb"(?:^|\0)SSH_CONNECTION=(\S+) \d+ (\S+) ", host.read(f"/proc/{pid}/environ") or b"")
         if found:
             client, server = (side.decode(errors="replace").partition("%")[0] for side in found.groups())

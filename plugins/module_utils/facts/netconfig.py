@@ -29,7 +29,7 @@ def sections(text: str) -> dict[str, dict[str, str]]:
         if line.startswith("[") and line.endswith("]"):
             current = found.setdefault(line[1:-1], {})
         elif "=" in line and not line.startswith(("#", ";")):
-            key, _, value = line.partition("=")
+            key, value = line.split("=", 1)
             current[key.strip()] = value.strip()
     return found
 

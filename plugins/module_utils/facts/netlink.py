@@ -57,7 +57,7 @@ def _number(packed: bytes) -> int:
 
 def _addresses() -> Iterator[tuple[int, str]]:
     for body in _ask(_GET_ADDRESS, bytes(8)):
-        family, prefix, _, scope, index = struct.unpack_from("=BBBBI", body)
+        family, prefix, scope, index = struct.unpack_from("=BBxBI", body)
         if family == socket.AF_INET or (family == socket.AF_INET6 and scope != _LINK_SCOPE):
             found = attributes(body[8:])
             yield index, f"{_ip(found.get(2) or found[1])}/{prefix}"
@@ -65,7 +65,7 @@ def _addresses() -> Iterator[tuple[int, str]]:
 
 def _routes() -> Iterator[tuple[int, Json]]:
     for body in _ask(_GET_ROUTE, bytes(12)):
-        family, prefix, _, _, table, protocol, _, kind = body[:8]
+        family, prefix, table, protocol, kind = struct.unpack_from("=BBxxBBxB", body)
         ordinary = family in (socket.AF_INET, socket.AF_INET6) and (table, kind) == (_MAIN_TABLE, _UNICAST)
         if ordinary and (protocol in _STATIC_PROTOCOLS or not prefix):
             found = attributes(body[12:])

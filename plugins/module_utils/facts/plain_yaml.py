@@ -78,7 +78,7 @@ class _Reader:
         while self.peek()[0] == "text" and self.peek()[3] == column:
             key = self.take("text")
             self.take(":")
-            kind, _, _, start = self.peek()
+            kind, start = self.peek()[0], self.peek()[3]
             mapping[key] = self.block() if start > column or (kind == "-" and start == column) else None
         return mapping
 

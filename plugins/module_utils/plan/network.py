@@ -129,6 +129,7 @@ def _foreign_addresses(facts: Json, port: Json, managed: set[str]) -> Iterator[s
 def _clashes(draft: Draft, present: list[Json]) -> Iterator[str]:
     """Name each rival file once. Yields an obstacle for one that cannot be set aside, as more depends on it."""
     facts = draft.facts
+    present = [port for port in present if port["interface"] not in facts["management"]["interfaces"]]
     files: dict[str, list[str]] = {}
     for port in present:
         for claim in ports.rivals(facts, port):
