@@ -49,7 +49,7 @@ def test_a_broken_initrd_and_a_kernel_that_does_not_load_leave_the_fallback_whol
 def test_a_full_disk_leaves_the_menu_whole(fresh):
     """There is room for the record and the drop-in when the run starts, and none once the menu is being written."""
     menu = fresh.out("sha256sum /boot/grub/grub.cfg")
-    fill = "#!/bin/sh\nfallocate -l 4G /filler; cat /dev/zero >>/filler; sync; cat /dev/zero >/filler2; seq -f '# %g' 9999\n"
+    fill = "#!/bin/sh\nfallocate -l 4G /filler; cat /dev/zero >/filler2; seq -f '# %g' 9999\n"
     fresh.put("/etc/grub.d/05_fill", fill, 0o755)
     change = {"hosttune_isolated_cpus": "3"}
     play = playbook("site.yml", fresh, change, TAGS, check=False)
@@ -76,3 +76,16 @@ def test_a_job_defers_the_reboot(fresh):
     play = playbook("site.yml", fresh, {"hosttune_isolated_cpus": "3", "hosttune_reboot": True}, TAGS)
     assert "holds /dev/infiniband/uverbs0" in " ".join(play.output.split())
     assert fresh.boot_id() == boot
+
+
+def test_the_role_alone_refuses_first_brings_its_guard_and_is_reverted(guest):
+    guest.restore("booted")
+    guest.put("/etc/default/grub.d/daqiri-tuning.cfg", 'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX isolcpus=1"\n')
+    listing = "find /etc /boot -type f -exec cksum {} + -o -print | sort"
+    before = guest.out(f"update-grub && {listing}")
+    play = playbook("molecule/full_boot/alone.yml", guest, check=False)
+    assert play.rc and "daqiri-tuning.cfg" in play.output and guest.out(listing) == before
+    playbook("molecule/full_boot/alone.yml", guest, {"hosttune_take_over": True})
+    assert "hosttune_tries=2" in guest.out("grub-editenv - list")
+    playbook("playbooks/revert.yml", guest)
+    assert guest.out(listing) == before

@@ -4,6 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from lab import playbook
 
 REBOOT = {"hosttune_reboot": True}

@@ -54,7 +54,9 @@ class ActionModule(HosttuneAction):
             section: Json = {"mode": NONE, "wanted": {}, "busy": [f"{j['name']} holds {j['device']}" for j in jobs]}
             plan: Json = {}
         else:
-            plan = target.plan(facts, writing=[concern])
+            # The role cmdline starts with boot_guard, and its refusal has to come before that writes.
+            parents = [str(name).rpartition(".")[2] for name in target.task_vars.get("ansible_parent_role_names", ())]
+            plan = target.plan(facts, writing=[concern, *({"cmdline"} & set(parents))])
             clashes = [clash["what"] for clash in plan["clashes"] if clash["concern"] == concern]
             section = dict(plan["concerns"][concern], busy=plan["busy"], take_over=clashes)
         if section["mode"] == KEEP or (section["mode"] == NONE and concern not in facts["record"]["concerns"]):

@@ -17,6 +17,8 @@ class ActionModule(HosttuneAction):
     ARGUMENTS: ClassVar[Json] = {"stage": {"type": "str", "choices": ["prepare", "reboot"], "default": "reboot"}}
 
     def _decide(self, target: Target, drains: bool) -> tuple[Json, Verdict]:
+        if target.option("root"):
+            raise HosttuneError(f"hosttune_root={target.option('root')!r}: a snapshot cannot be rebooted; unset it")
         facts = target.facts() if target.check_mode else target.read_facts()
         plan = target.plan(facts)
         results = audit(facts, plan)

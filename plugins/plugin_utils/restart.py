@@ -73,7 +73,8 @@ def reboot(action: ActionBase, boot_id: str, timeout: int) -> None:
         done = action._low_level_execute_command("systemctl reboot", sudoable=True)
         if done["rc"] == 1:
             raise HosttuneError(f"`systemctl reboot` failed: {(done['stderr'] or done['stdout']).strip()}")
-    end, judged = time.monotonic() + timeout, {}
+    end = time.monotonic() + timeout
+    judged: dict[str, float] = {}
     while time.monotonic() < end:
         time.sleep(POLL_SECONDS)
         seen = _look(action)

@@ -48,8 +48,8 @@ def _guard(facts: Json, plan: Json) -> tuple[str, str, str]:
         return "pending", "the host runs on its last good boot, not on its default entry", REBOOT
     if guard is None:
         return "unknown", "GRUB's menu could not be read", AS_ROOT
-    if disk.wanted["guard"]["deadline"] != plan["concerns"]["boot_guard"]["wanted"]["guard"]["deadline"]:
-        return "drift", "the last run set another deadline", RUN_SITE
+    if disk.wanted != plan["concerns"]["boot_guard"]["wanted"]:
+        return "drift", "the guard was set up for another deadline, or for /boot on another kind of volume", RUN_SITE
     if boot["cannot_count"]:
         return "advice", boot["cannot_count"], "put /boot on a plain partition, or have a console at hand for reboots"
     return "ok", "" if guard["confirmed"] else "the next boot is on trial", ""

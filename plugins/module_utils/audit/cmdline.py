@@ -45,7 +45,7 @@ def _on_disk(facts: Json, plan: Json, wanted: list[str]) -> str | None:
 
 def _judge(facts: Json, plan: Json, wanted: list[str], running: list[str] | None) -> tuple[str, str, str]:
     boot, managed = facts["boot"], on_disk(facts, "cmdline").managed
-    fault = _on_disk(facts, plan, wanted)
+    fault = None if plan["concerns"]["cmdline"]["mode"] == KEEP else _on_disk(facts, plan, wanted)
     if fault:
         return "drift", fault, RUN_SITE
     if running is None:
@@ -85,11 +85,11 @@ def _effect(facts: Json, wanted: list[str]) -> tuple[str, str, str] | None:
 def check(facts: Json, plan: Json) -> Iterator[Json]:
     """One result, however many arguments differ."""
     section, cmdline, entry = plan["concerns"]["cmdline"], facts["kernel"]["cmdline"], facts["boot"]["default"]
-    if section["mode"] == KEEP:
+    running = None if cmdline is None else line.lasting(cmdline)
+    if section["mode"] == KEEP and not _leftovers(facts, section, running or []):
         yield result("cmdline", "boot line", "skipped", "set to keep, so it is left as it is")
         return
-    wanted = line.planned(section["wanted"])
-    running = None if cmdline is None else line.lasting(cmdline)
+    wanted = [] if section["mode"] == KEEP else line.planned(section["wanted"])
     status, reason, fix = _judge(facts, plan, wanted, running)
     if status == "ok":
         status, reason, fix = _effect(facts, wanted) or (status, reason, fix)

@@ -73,7 +73,7 @@ def with_ours(text: str, args: Sequence[str]) -> str:
     keys["APPEND"] = " ".join([keys.get("APPEND", "${cbootargs}"), *args])
     named = _DEFAULT.search(text)
     rows = [
-        f"# hosttune: begin, from {base}{'' if named else ' (implied)'}. The next run overwrites edits in this block.",
+        f"# hosttune: begin, from {base}{'' if named else ' (implied)'} - the next run overwrites edits in this block",
         f"LABEL {LABEL}",
         f"      MENU LABEL {base}, tuned by hosttune",
         *(f"      {name} {value}" for name, value in keys.items()),

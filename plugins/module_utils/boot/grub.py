@@ -153,11 +153,16 @@ def read_menu(host: Host) -> Menu | None:
     return None if text is None else parse(text)
 
 
+def _rows(block: bytes) -> list[bytes]:
+    """The padding goes first: a search for a line's end in it would take quadratic time."""
+    return re.findall(rb"(?:\\.|[^\\\n])*\n", block[: block.rfind(b"\n") + 1], re.DOTALL)
+
+
 def parse_env(data: bytes | None) -> dict[str, str]:
     """The variables in an environment block; none in one that GRUB would not load."""
     if not data or not data.startswith(_ENV_HEADER):
         return {}
-    rows = re.findall(r"((?:\\.|[^\\\n])*)\n", data.decode(errors="surrogateescape"), re.DOTALL)
+    rows = [row[:-1].decode(errors="replace") for row in _rows(data)]
     pairs = [row.partition("=") for row in rows if "=" in row and row[0] != "#"]
     return {name: re.sub(r"\\(.)", r"\1", value, flags=re.DOTALL) for name, _equals, value in pairs}
 
@@ -166,8 +171,7 @@ def edit_env(data: bytes | None, changes: dict[str, str | None]) -> bytes:
     """A block of the same size with some variables set, or unset by None. Values are ours, and need no escapes."""
     if not data or not data.startswith(_ENV_HEADER):
         data = _ENV_HEADER.ljust(1024, b"#")
-    rows = re.findall(rb"(?:\\.|[^\\\n])*\n", data, re.DOTALL)
-    rows = [row for row in rows if row.partition(b"=")[0].decode(errors="replace") not in changes]
+    rows = [row for row in _rows(data) if row.partition(b"=")[0].decode(errors="replace") not in changes]
     rows += [f"{name}={value}\n".encode() for name, value in changes.items() if value is not None]
     if sum(map(len, rows)) > len(data):
         raise HosttuneError(f"{ENV} is full; remove a variable with `grub-editenv - unset NAME`")

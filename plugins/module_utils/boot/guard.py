@@ -20,7 +20,8 @@ def _prove(system: System, seconds: float) -> list[str]:
     """Wait for what worked before. Returns what is still missing."""
     with locked(system) as trial:
         needs = trial.ledger["needs"]
-    end, told = time.monotonic() + seconds, []
+    end = time.monotonic() + seconds
+    told: list[str] = []
     while True:
         faults = health.missing(system, needs)
         if faults and faults != told:

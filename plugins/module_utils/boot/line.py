@@ -72,7 +72,8 @@ def _cpus(name: str, text: str) -> str:
 def meaning(tokens: Sequence[str]) -> dict[str, str]:
     """What each key comes to. The last of a repeated key wins, and a count belongs to the page size before it."""
     found: dict[str, str] = {}
-    size, counts = "", {}
+    counts: dict[str, str] = {}
+    size = ""
     for token in for_kernel(tokens):
         name, value = key(token), token.partition("=")[2].strip('"')
         if name == "hugepagesz":

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import importlib
+import inspect
 import io
-import pkgutil
 import zipfile
 
 from . import guard
@@ -18,7 +19,8 @@ _MAIN = b"import sys\n\nfrom hosttune.boot.guard import main\n\nsys.exit(main(sy
 def build() -> bytes:
     """The same bytes for the same source, on any host."""
     package = guard.__name__.rsplit(".", 2)[0]
-    members = {f"hosttune/{name}.py": pkgutil.get_data(package, f"{name}.py") or b"" for name in _MODULES}
+    modules = {name: importlib.import_module(f"{package}.{name.replace('/', '.')}") for name in _MODULES}
+    members = {f"hosttune/{name}.py": inspect.getsource(module).encode() for name, module in modules.items()}
     members.update({f"hosttune/{folder}__init__.py": b"" for folder in ("", "apply/", "boot/", "facts/")})
     stream = io.BytesIO()
     stream.write(b"#!/usr/bin/python3 -IS\n")

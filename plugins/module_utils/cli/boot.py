@@ -11,7 +11,10 @@ from .context import Context, add_source_options, print_json
 
 NAME = "boot"
 HELP = "show what boots next, whether it is on trial, and the last good boot"
-EXAMPLES = ("sudo hosttune boot", "sudo hosttune boot --retry     give a rejected boot two more attempts")
+EXAMPLES: tuple[str, ...] = (
+    "sudo hosttune boot",
+    "sudo hosttune boot --retry     give a rejected boot two more attempts",
+)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
