@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import os
-import shutil
 import signal
-import subprocess
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -25,11 +23,15 @@ class Output(NamedTuple):
 
 def find_command(name: str) -> str | None:
     """Look in the system's folders too: a user's PATH often lacks sbin."""
+    import shutil  # here, like subprocess, since most readings start no command
+
     return shutil.which(name, path=os.environ.get("PATH", "") + ":" + SYSTEM_PATH)
 
 
 def run_command(argv: Sequence[str], timeout: float = 10, stdin: str = "") -> Output:
     """Run a command without a shell, and return on time even if it cannot be killed."""
+    import subprocess
+
     program = find_command(argv[0])
     if program is None:
         return Output(127, "", f"{argv[0]} is not installed")

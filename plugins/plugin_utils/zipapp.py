@@ -11,8 +11,7 @@ from . import catalog
 _MAIN = """import json
 import sys
 
-from hosttune.cli.context import Installation
-from hosttune.cli.main import main
+from hosttune.facts import nvml
 
 
 def data(name):
@@ -28,6 +27,12 @@ def load(text):
     except ValueError as error:
         raise ValueError(f"it is not JSON ({error}); on a host, write JSON or KEY=VALUE") from None
 
+
+if sys.argv[1:] in (["check"], ["check", "--json"]):
+    nvml.start_early(lambda: data("pynvml.txt"))
+
+from hosttune.cli.context import Installation
+from hosttune.cli.main import main
 
 sys.exit(main(Installation(json.loads(data("profiles.json")), lambda: data("pynvml.txt"), load)))
 """

@@ -138,20 +138,33 @@ def driver_loaded(host: Host) -> bool:
     return host.exists("/proc/driver/nvidia/version") or host.exists("/dev/nvidiactl")
 
 
+def _start(source: str | None, cuda: bool) -> dict[str, _Child]:
+    children = {"cuda": _Child("the CUDA driver", _ask_cuda)} if cuda else {}
+    if source:
+        children["nvml"] = _Child("NVML", lambda: _ask_nvml(source))
+    return children
+
+
+_head_start: list[dict[str, _Child]] = []
+
+
+def start_early(source: Callable[[], str | None]) -> None:
+    """Ask this machine's driver now, for the next `asking`: cuInit takes longer than all the rest of a check."""
+    if driver_loaded(Host()):
+        _head_start.append(_start(source(), cuda=True))
+
+
 @contextmanager
 def asking(host: Host, source: str | None, cuda: bool) -> Iterator[Callable[[], Json]]:
     """Start asking. Yields a function that waits for `nvml` and `cuda`, each with `gpus` or an `error`."""
-    children = {}
+    children: dict[str, _Child] = {}
     excuses = {"nvml": "pynvml is missing: install nvidia-ml-py beside Ansible", "cuda": "CUDA was not asked"}
     if not driver_loaded(host):
         excuses = dict.fromkeys(excuses, "no NVIDIA driver is loaded")
     elif not host.live:
         excuses = dict.fromkeys(excuses, "the snapshot holds no answers from the driver")
     else:
-        if cuda:
-            children["cuda"] = _Child("the CUDA driver", _ask_cuda)
-        if source:
-            children["nvml"] = _Child("NVML", lambda: _ask_nvml(source))
+        children = _head_start.pop() if _head_start else _start(source, cuda)
 
     def collect() -> Json:
         return {name: children[name].answer() if name in children else {"error": why} for name, why in excuses.items()}
