@@ -31,7 +31,9 @@
 
 - name: Retune the rest in growing batches
   hosts: "{{ 'hosttune_batches' if 'hosttune_batches' in groups | default({}) else '!all' }}"
-  serial: "{{ hostvars[groups.hosttune_batches[0]].__hosttune_order.sizes if 'hosttune_batches' in groups | default({}) else 1 }}"
+  serial: >-
+    {{ hostvars[groups.hosttune_batches[0]].__hosttune_order.sizes
+       if 'hosttune_batches' in groups | default({}) else 1 }}
   become: true
   gather_facts: false
   tasks:

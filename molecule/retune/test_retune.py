@@ -48,7 +48,7 @@ def test_check_mode_lists_who_would_be_rebooted_and_who_lacks_a_module(pair, ker
 
 def test_both_guests_move_to_the_new_kernel(pair, kernels):
     old, new = kernels
-    tasks = dict.fromkeys(("hosttune_before_reboot", "hosttune_after_reboot"), "molecule/retune/note.yml")
+    tasks = dict.fromkeys(("hosttune_before_reboot", "hosttune_after_reboot"), "molecule/retune/tasks/note.yml")
     quirk = {"hosttune_kernel_quirks": [{"kernels": "*-rt-*", "args": "lab.quirk=1", "why": "the lab says so"}]}
     play = playbook("playbooks/retune.yml", pair, {**REBOOT, **tasks, **quirk})
     assert rows(play) == {guest.name: (old, new, "retuned and rebooted") for guest in pair}

@@ -25,4 +25,5 @@
     - name: Record the failure
       hosttune.gpu.retune:
         stage: lose
-        message: "{{ ansible_failed_task.name | default('a task') }}: {{ ansible_failed_result.msg | default('failed') }}"
+        message: >-
+          {{ ansible_failed_task.name | default('a task') }}: {{ ansible_failed_result.msg | default('failed') }}

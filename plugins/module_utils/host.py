@@ -64,13 +64,13 @@ class Host:
         except OSError:
             return None
         try:
-            data = b""
+            data = bytearray()
             while len(data) < limit:
                 chunk = os.read(fd, min(limit - len(data), 1 << 16))
                 if not chunk:
                     break
                 data += chunk
-            return data
+            return bytes(data)
         except OSError:
             return None
         finally:
