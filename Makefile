@@ -39,7 +39,7 @@ installs: setup ## ansible-test sanity, ansible-doc and Python 3.9, on the built
 scenarios: lab-packages setup ## the molecule scenarios, or ONLY="some of them"
 	@$(BIN)/python -m lab.lanes $(ONLY)
 
-bench: lab-packages setup ## measure against the targets of docs/speed.md, or ONLY="guest fleet size"
+bench: packages ## measure against the targets of docs/speed.md, or ONLY="guest fleet size report gpu"
 	@$(BIN)/python -m bench $(ONLY)
 
 verify: setup ## check tuned hosts from the kernel's side: INVENTORY=file [HOSTS=pattern]

@@ -1,4 +1,4 @@
-"""python -m bench [guest] [fleet] [size] [report]: prints the table of docs/speed.md. A missed target is no error."""
+"""python -m bench [PART...]: prints the table of docs/speed.md. A missed target is no error."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from pathlib import Path
 
 from lab import LabError
 
-from . import fleet, guest, report, size
+from . import fleet, gpu, guest, report, size
 
-PARTS = {"guest": guest.rows, "fleet": fleet.rows, "size": size.rows, "report": report.rows}
+PARTS = {"guest": guest.rows, "fleet": fleet.rows, "size": size.rows, "report": report.rows, "gpu": gpu.rows}
 
 
 def main(names: list[str]) -> None:

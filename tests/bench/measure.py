@@ -45,12 +45,12 @@ def _peak_mib(pid: int) -> float:
     return 0
 
 
-def timed(command: Sequence[str | Path], accept: Sequence[int] = (0,)) -> Sample:
+def timed(command: Sequence[str | Path], accept: Sequence[int] = (0,), cwd: Path = REPO) -> Sample:
     """The time of the command, and the peak memory of its main process alone."""
     with tempfile.TemporaryFile("w+") as log:
         began, peak = time.perf_counter(), 0.0
         process = subprocess.Popen(
-            command, cwd=REPO, env=environment(), stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            command, cwd=cwd, env=environment(), stdin=subprocess.DEVNULL, stdout=log, stderr=log
         )
         while process.poll() is None:
             peak = max(peak, _peak_mib(process.pid))
