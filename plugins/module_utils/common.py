@@ -8,6 +8,8 @@ VERSION = "1.0.0"
 
 Json = dict[str, Any]
 
+BANNER = "# Managed by hosttune. The next run overwrites edits; playbooks/revert.yml removes this file."
+
 # What any setting takes beside its own values.
 KEEP = "keep"
 NONE = "none"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.common import HosttuneError, Json
@@ -41,6 +41,9 @@ class HosttuneAction(ActionBase):
                 raise
             # retune.yml can rescue a failed host, where an unreachable canary would end the playbook.
             result.update(failed=True, msg=str(error).strip())
+        except AnsibleError as error:
+            target.store("failure", {"message": str(error).strip()})
+            raise
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
         result.setdefault("changed", False)

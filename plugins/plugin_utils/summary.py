@@ -5,13 +5,14 @@ from __future__ import annotations
 from ..module_utils.audit.result import FAILING, STATUSES
 from ..module_utils.common import Json
 
-NOTES = ("report", "failure", "done", "reboot", "notes")
+NOTES = ("report", "failure", "done", "reboot", "notes", "run")
 MOST_PROBLEMS = 6
+_CUT_SHORT = {"message": "a task failed before the closing audit; see above"}
 _LOST = {"unreachable": True, "message": "the host gave no answer"}
 
 
 def _failure(note: Json) -> Json | None:
-    return note["failure"] or (None if note["report"] else _LOST)
+    return note["failure"] or (_CUT_SHORT if note["run"] else None if note["report"] else _LOST)
 
 
 def _waits_for(note: Json) -> list[str]:

@@ -8,9 +8,7 @@ from pathlib import Path
 import jinja2
 
 from ..module_utils import cpulist
-from ..module_utils.common import Json, size_text
-
-BANNER = "# Managed by hosttune. The next run overwrites edits; playbooks/revert.yml removes this file."
+from ..module_utils.common import BANNER, Json, size_text
 
 
 def render(template: Path, plan: Json, concern: str) -> str:

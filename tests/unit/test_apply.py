@@ -12,7 +12,7 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.apply import lease
 from ansible_collections.hosttune.gpu.plugins.module_utils.apply.engine import apply
 from ansible_collections.hosttune.gpu.plugins.module_utils.apply.system import System
 from ansible_collections.hosttune.gpu.plugins.module_utils.audit.run import audit, to_do
-from ansible_collections.hosttune.gpu.plugins.module_utils.common import HosttuneError
+from ansible_collections.hosttune.gpu.plugins.module_utils.common import BANNER, HosttuneError
 from ansible_collections.hosttune.gpu.plugins.module_utils.host import Output
 from ansible_collections.hosttune.gpu.plugins.module_utils.snapshot import Folder
 from machines import GIB
@@ -110,6 +110,29 @@ def test_a_file_that_comes_back_is_not_overwritten_by_the_revert(machine):
     notes = converge(Box(machine.write("/etc/clash", "newer")), {})["notes"]
     assert machine.path("/etc/clash").read_text() == "newer\n"
     assert machine.path(notes[0].split()[-1]).read_text() == "secret\n"
+
+
+def test_a_file_in_the_place_of_a_link_that_was_set_aside_is_not_lost(machine):
+    converge(Box(machine.link("/etc/clash", "/var/lib/other")))
+    kept = converge(Box(machine.write("/etc/clash", "second")))["notes"][0].split()[-1]
+    converge(Box(machine.write("/etc/clash", "third")), {})
+    assert [machine.path(path).read_text() for path in (kept, "/etc/clash")] == ["second\n", "third\n"]
+
+
+def test_our_own_files_are_no_originals_after_the_record_is_lost(machine):
+    files, section = {UNIT: f"{BANNER}\n{FILES[UNIT]}"}, {"wanted": {"a": 1}}
+    converge(Box(machine), files, section=section)
+    machine.path(state.PATH).unlink()
+    converge(Box(machine), files, section=section)
+    converge(Box(machine), {})
+    assert list(machine.path("/etc/systemd").rglob("x.service")) == []
+
+
+def test_a_driver_that_waits_for_a_reboot_does_not_fail_the_host(machine):
+    box = Box(machine.write("/dev/nvidiactl", ""))
+    box.run = lambda argv, *_more: Output(18 * (argv[0] == "nvidia-smi"), "Driver/library version mismatch", "")
+    done = converge(box, concern="gpu", section={"wanted": {"gpu_persistence": True}})
+    assert "version mismatch" in done["notes"][0] and machine.path(UNIT).exists()
 
 
 def test_a_lease_keeps_others_out_until_it_ends(machine, monkeypatch):

@@ -152,5 +152,8 @@ def test_jobs_are_those_that_are_not_residents(tmp_path):
     for pid, name, device in ((7, "Xorg", "nvidia0"), (8, "vllm", "nvidia0"), (9, "ib_write_bw", "infiniband/uverbs1")):
         machine.write(f"/proc/{pid}/comm", name).path(f"/proc/{pid}/fd").mkdir()
         os.symlink(f"/dev/{device}", machine.path(f"/proc/{pid}/fd/3"))
+    machine.write("/proc/8/cgroup", "0::/user.slice/user-1000.slice/user@1000.service/app.slice/a.scope")
+    assert [job["name"] for job in machine.facts()["jobs"]] == ["ib_write_bw"], "it only draws on a desktop"
+    os.symlink("/dev/nvidia-uvm", machine.path("/proc/8/fd/4"))
     assert [job["name"] for job in machine.facts()["jobs"]] == ["vllm", "ib_write_bw"]
     assert (len(machine.plan()["busy"]), machine.plan(disrupt="yes")["busy"]) == (2, [])

@@ -116,6 +116,19 @@ def test_a_refusal_names_the_variable_and_the_fix(spark, name, value, words):
     assert problem.startswith(f"hosttune_{name}=") and words in problem
 
 
+def test_a_count_for_a_pool_that_is_kept_is_refused(spark):
+    assert "hosttune_hugepage_size to keep" in problems(spark, hugepage_size="keep", hugepages=8)[0]
+
+
+def test_a_sysctl_or_a_mount_unit_for_the_same_pages_stops_a_run(tmp_path):
+    machine = machines.spark(tmp_path).write("/etc/sysctl.d/10-db.conf", "vm.nr_hugepages = 1024")
+    machine.write("/etc/systemd/system/mnt-huge.mount", "[Mount]")
+    sysctl, unit = obstacles(machine.facts(), machine.plan(), ("hugepages",))
+    assert "10-db.conf" in sysctl and "mnt-huge.mount" in unit
+    agreeing = machine.plan(hugepages=1024, hugepage_size="2M", take_over=True)
+    assert obstacles(machine.facts(), agreeing, ("hugepages",)) == []
+
+
 def test_a_refusal_lists_every_problem(spark):
     assert len(problems(spark, mrrs=1, governr="x", isolated_cpus="99", hugepages=999, kernel_args=["a\nb;"])) >= 4
 

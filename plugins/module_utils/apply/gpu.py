@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from ..common import HosttuneError
 from ..facts.gpus import CLOCK_STAMP
 from ..facts.nvml import driver_loaded
@@ -13,6 +15,14 @@ _PEERMEM = "/sys/module/nvidia_peermem"
 
 class Gpu(Driver):
     """A clock lock cannot be read from the driver, so the unit leaves a stamp when nvidia-smi has accepted it."""
+
+    @cached_property
+    def _silent(self) -> str:
+        """Why the driver cannot be used now, as between its upgrade and the next boot; empty where it can."""
+        if not driver_loaded(self.tx.host):
+            return "no NVIDIA driver is loaded"
+        done = self.tx.system.run(["nvidia-smi", "--query-gpu=pci.bus_id", "--format=csv,noheader"], 30)
+        return f"nvidia-smi failed: {' '.join((done.err or done.out).split())}" if done.rc else ""
 
     def _persistence(self) -> dict[str, bool]:
         query = ["nvidia-smi", "--query-gpu=pci.bus_id,persistence_mode", "--format=csv,noheader"]
@@ -30,7 +40,7 @@ class Gpu(Driver):
 
     def before(self) -> None:
         tx = self.tx
-        if self.manages("gpu_persistence") and driver_loaded(tx.host):
+        if self.manages("gpu_persistence") and not self._silent:
             for bus_id, enabled in self._persistence().items():
                 tx.remember("gpu_persistence", bus_id, enabled, not enabled)
         if self.manages("peermem"):
@@ -57,7 +67,8 @@ class Gpu(Driver):
 
     def after(self) -> None:
         tx = self.tx
-        if not driver_loaded(tx.host):
+        if self._silent:
+            tx.notes.append(f"the GPU settings take effect at the next boot; {self._silent}")
             return
         self._give_back()
         wrong = self._wrong()

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from .. import state
-from ..common import HosttuneError, Json
+from ..common import BANNER, HosttuneError, Json
 from ..host import Output
 from .system import System
 
@@ -21,6 +21,11 @@ def _shown(data: bytes | None) -> str:
     if data is None:
         return ""
     return f"(binary, sha256 {hashlib.sha256(data).hexdigest()})\n" if b"\0" in data else data.decode(errors="replace")
+
+
+def _is_ours(data: bytes) -> bool:
+    """A text with our banner, or one of our single-file programs."""
+    return BANNER.encode() in data[:300] or (b"PK\3\4" in data[:100] and b"hosttune/common.py" in data)
 
 
 class Transaction:
@@ -96,20 +101,33 @@ class Transaction:
         if not live.get(setting, True):
             del live[setting]
 
+    def _shelf(self, path: str) -> str:
+        return f"{state.ORIGINALS}/{self.concern}{path.replace('/', '%')}"
+
+    def _shelve(self, shelf: str, data: bytes) -> None:
+        if not self.check:
+            os.makedirs(self.system.path(state.ORIGINALS), 0o700, exist_ok=True)
+            self.system.write(shelf, data, 0o600)
+
+    def _is_as(self, path: str, original: Json) -> bool:
+        if "link" in original:
+            return bool(self.host.link(path) == original["link"])
+        return self.host.read(path) == self.host.read(original["copy"])
+
     def _keep_original(self, path: str) -> None:
         originals = self.entry["originals"]["files"]
         if path in originals:
             return
         real = self.system.path(path)
-        if os.path.islink(real):
+        if _is_ours(self.host.read(path) or b""):
+            originals[path] = None  # left by a run whose record was lost
+        elif os.path.islink(real):
             originals[path] = {"link": os.readlink(real)}
         elif os.path.exists(real):
             info = os.stat(real)
-            kept = f"{state.ORIGINALS}/{self.concern}{path.replace('/', '%')}"
-            if not self.check:
-                os.makedirs(self.system.path(state.ORIGINALS), 0o700, exist_ok=True)
-                with open(real, "rb") as stream:
-                    self.system.write(kept, stream.read(), 0o600)
+            kept = self._shelf(path)
+            with open(real, "rb") as stream:
+                self._shelve(kept, stream.read())
             originals[path] = {"copy": kept, "mode": stat.S_IMODE(info.st_mode), "owner": [info.st_uid, info.st_gid]}
         else:
             originals[path] = None
@@ -158,12 +176,11 @@ class Transaction:
             return
         earlier = self.entry["originals"]["files"].get(path)
         now = self.host.read(path)
-        if earlier and "copy" in earlier and now is not None and now != self.host.read(earlier["copy"]):
+        if earlier and now is not None and not self._is_as(path, earlier):
             # It came back with other content. A revert restores the first, and this one is not lost.
-            later = f"{earlier['copy']}.{hashlib.sha256(now).hexdigest()[:12]}"
+            later = f"{self._shelf(path)}.{hashlib.sha256(now).hexdigest()[:12]}"
             self.notes.append(f"{path} was written again; that version is kept as {later}")
-            if not self.check:
-                self.system.write(later, now, 0o600)
+            self._shelve(later, now)
         self._keep_original(path)
         self.touched.add(path)
         if self.change(f"{path} set aside"):
@@ -174,8 +191,9 @@ class Transaction:
         original = self.entry["originals"]["files"].get(path)
         there = os.path.lexists(self.system.path(path))
         ours = path in self.entry["files"] or path in self.entry["links"]
-        if there and original and not ours and self.host.read(path) != self.host.read(original.get("copy", path)):
-            self.notes.append(f"{path} was written again and is left; the one set aside is {original['copy']}")
+        if there and original and not ours and not self._is_as(path, original):
+            where = original.get("copy") or f"a link to {original['link']}"
+            self.notes.append(f"{path} was written again and is left; the one set aside is {where}")
             original = None
         elif original or there:
             self.touched.add(path)

@@ -57,6 +57,8 @@ def _persistence(facts: Json, gpu: Json) -> Json:
 
 def _locked_clocks(facts: Json, gpu: Json, lock: Any) -> Json:
     stamp = facts["nvidia"]["clock_lock"]
+    if not gpu["nvml"] and stamp != str(lock) and on_disk(facts, "gpu").wanted.get("gpu_clocks") == lock:
+        return unanswered(facts, "gpu-clocks", gpu, "nvml")
     live = f"{gpu['nvml']['sm_mhz']} MHz" if above_lock(gpu, lock) else stamp or "not locked"
     recorded = on_disk(facts, "gpu").wanted.get("gpu_clocks")
     rival = ", ".join(facts["services"]["setters"]["gpu-clocks"])

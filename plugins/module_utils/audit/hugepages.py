@@ -34,6 +34,7 @@ def _pool(facts: Json, plan: Json, wanted: Json) -> Json:
     recorded = disk.wanted.get("pool")
     boot_line = (facts["kernel"]["cmdline"] or "").split()
     booted_for_it = f"hugepagesz={size_text(size)}" in boot_line and any(t.startswith("hugepages=") for t in boot_line)
+    rivals = [*memory["sysctls"], *facts["services"]["setters"]["hugepages"]]
     found = compare(
         facts,
         "hugepages",
@@ -43,7 +44,7 @@ def _pool(facts: Json, plan: Json, wanted: Json) -> Json:
         configured=recorded and _describe(recorded["size_kb"], recorded["count"], recorded["nodes"]),
         live=_describe(size, total, nodes) if memory["pools"] else None,
         faults=[fault for fault in disk.faults if ".mount" not in fault],
-        rival=", ".join(memory["rivals"] or ["the boot line"] * (booted_for_it and not disk.managed)),
+        rival=", ".join(rivals or ["the boot line"] * (booted_for_it and not disk.managed)),
     )
     if found["status"] != "drift" or found["configured"] != found["wanted"]:
         return found

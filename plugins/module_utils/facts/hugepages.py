@@ -6,11 +6,12 @@ import os
 import re
 import stat
 
-from ..common import Json
+from ..common import BANNER, Json
 from ..host import Host
 from .cpus import NODE
 
 POOLS = "/sys/kernel/mm/hugepages"
+MOUNT_UNIT = "/etc/systemd/system/mnt-huge.mount"
 
 
 def _pools(host: Host, folder: str) -> list[Json]:
@@ -81,10 +82,16 @@ def stale_files(host: Host) -> list[Json] | None:
     return sorted((file for inode, file in files.items() if inode not in held), key=lambda file: file["path"])
 
 
-def _rivals(host: Host) -> list[str]:
+def _sysctls(host: Host) -> dict[str, int]:
+    """The files that set vm.nr_hugepages, which counts pages of the default size."""
     paths = ["/etc/sysctl.conf", *(f"/etc/sysctl.d/{n}" for n in host.list("/etc/sysctl.d") if n.endswith(".conf"))]
-    setting = re.compile(r"^\s*-?vm[./]nr_hugepages\s*=", re.MULTILINE)
-    return sorted({host.resolve(path) for path in paths if setting.search(host.text(path) or "")})
+    setting = re.compile(r"^\s*-?vm[./]nr_hugepages\s*=\s*([0-9]+)", re.MULTILINE)
+    return {host.resolve(path): int(count) for path in paths for count in setting.findall(host.text(path) or "")}
+
+
+def _foreign_mount_unit(host: Host) -> bool:
+    unit = host.text(MOUNT_UNIT)
+    return unit is not None and BANNER not in unit
 
 
 def _fstab(host: Host) -> list[Json]:
@@ -105,7 +112,8 @@ def read(host: Host, facts: Json) -> Json:
             "mounts": host.answer("hugetlbfs", lambda: mounts(host)),
             "fstab": host.answer("fstab", lambda: _fstab(host)),
             "stale_files": host.answer("stale hugepage files", lambda: stale_files(host)),
-            "rivals": host.answer("hugepage rivals", lambda: _rivals(host)) + facts["services"]["setters"]["hugepages"],
+            "sysctls": host.answer("hugepage sysctls", lambda: _sysctls(host)),
+            "foreign_mount_unit": host.answer("mount unit", lambda: _foreign_mount_unit(host)),
             "libnuma": any(map(host.exists, libraries)) if host.exists("/usr") else None,
         }
     }

@@ -22,14 +22,21 @@ def _open_files(host: Host, pid: str) -> set[str]:
     return {host.link(f"{folder}/{fd}") or "" for fd in host.list(folder)}
 
 
+def _only_draws(host: Host, pid: str, files: set[str]) -> bool:
+    """A program of a desktop session that uses neither CUDA nor RDMA, such as a browser."""
+    computes = any(file.startswith(("/dev/nvidia-uvm", "/dev/infiniband/")) for file in files)
+    return not computes and "/user@" in (host.text(f"/proc/{pid}/cgroup") or "")
+
+
 def _jobs(host: Host) -> list[Json]:
     if not any(name.startswith(("nvidia", "infiniband", "nvgpu", "nvhost")) for name in host.list("/dev")):
         return []
     jobs = []
     for pid in filter(str.isdigit, host.list("/proc")):
-        held = sorted(filter(_DEVICE.fullmatch, _open_files(host, pid)))
+        files = _open_files(host, pid)
+        held = sorted(filter(_DEVICE.fullmatch, files))
         name = host.text(f"/proc/{pid}/comm") or "" if held else ""
-        if held and name != CHILD_NAME and not _RESIDENTS.fullmatch(name):
+        if held and name != CHILD_NAME and not _RESIDENTS.fullmatch(name) and not _only_draws(host, pid, files):
             jobs.append({"pid": int(pid), "name": name, "device": held[0]})
     return jobs
 

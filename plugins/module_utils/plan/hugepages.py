@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .. import values
 from ..common import KEEP, NONE, Json, memory_text, size_text
+from ..facts.hugepages import MOUNT_UNIT
 from . import quirks
 from .cmdline import next_page_sizes
 from .draft import Draft, Variable
@@ -102,6 +103,19 @@ def _check_room(draft: Draft, size: int, counts: dict[int, int]) -> None:
             return
 
 
+def _rivals(draft: Draft, section: Json, pages: Json) -> None:
+    memory, owned = draft.facts["memory"], draft.facts["record"]["concerns"].get("hugepages", {}).get("files", ())
+    if memory["foreign_mount_unit"] and MOUNT_UNIT not in owned:
+        draft.clash("hugepages", MOUNT_UNIT, f"also mounts {MOUNT}")
+    # Such a file usually holds other settings too, so it is never set aside.
+    section["obstacles"] = [
+        f"{path} sets vm.nr_hugepages={count}, which would then count pages of {size_text(pages['size_kb'])} and "
+        f"overrule the planned {pages['count']}; remove that line, or set hosttune_hugepages=keep"
+        for path, count in memory["sysctls"].items()
+        if count != pages["count"]
+    ]
+
+
 def plan(draft: Draft) -> None:
     """Choose a size that the next kernel has, and a count that leaves the system room."""
     names = [variable.name for variable in VARIABLES]
@@ -110,6 +124,9 @@ def plan(draft: Draft) -> None:
     if KEEP in asked or NONE in asked:
         pages["mode"] = NONE if NONE in asked else KEEP
         why = f"{draft.source(names[asked.index(pages['mode'])])} to {pages['mode']}"
+        for name, value in zip(names[1:], asked[1:]):
+            if draft.explicit(name) and value not in (KEEP, NONE):
+                draft.refuse(name, value, f"the whole pool is {why}; unset one of the two")
     elif draft.get("workload") == "inference" and not any(draft.explicit(name) for name in names[1:]):
         why = "inference needs all of the memory"
     else:
@@ -123,4 +140,6 @@ def plan(draft: Draft) -> None:
             pages.update(mode="set", mount=MOUNT, nodes=spread if len(draft.facts["numa"]) > 1 else {})
     draft.state("hugepages", pages, why)
     pool = {key: pages[key] for key in ("size_kb", "count", "nodes", "mount")}
-    draft.concern("hugepages", {"pool": pool if pages["mode"] == "set" else pages["mode"]})
+    section = draft.concern("hugepages", {"pool": pool if pages["mode"] == "set" else pages["mode"]})
+    if pages["mode"] == "set":
+        _rivals(draft, section, pages)
