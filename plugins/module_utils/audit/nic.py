@@ -52,6 +52,7 @@ def _managed(facts: Json, plan: Json, setting: str) -> Iterator[Json]:
             wanted=_text(ways, ways),
             configured=_text(disk.wanted.get(setting, {}).get("ways"), ("rx", "tx")),
             live=live,
+            faults=disk.faults if setting == min(plan["concerns"]["nic"]["wanted"], key=list(CHECKS).index) else (),
             rival=", ".join(facts["services"]["setters"]["ethtool"]),
             unread="the driver does not tell",
         )
