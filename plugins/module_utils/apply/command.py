@@ -38,9 +38,10 @@ class Command(Driver):
         old, new = (side.get("metrics", {}).get("file") for side in (tx.previous, tx.wanted))
         if old and old != new and tx.host.exists(old) and tx.change(f"{old} removed"):
             tx.system.remove(old)
+        if new:
+            tx.make_folder(os.path.dirname(new))
         if not self.manages("metrics"):
             return
-        tx.make_folder(os.path.dirname(new))
         stopped = tx.system.run(["systemctl", "is-active", "--quiet", TIMER]).rc
         if (stopped or tx.wanted["metrics"] != tx.previous.get("metrics")) and tx.change(f"{TIMER} started"):
             said = self.start(TIMER) or self.start("hosttune-metrics.service")

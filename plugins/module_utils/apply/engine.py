@@ -68,13 +68,13 @@ def _converge(tx: Transaction, driver: Driver, request: Json) -> None:
         driver.release()
     _reload(tx, owned)
     driver.after()
+    tx.remove_folders()
     if tx.wanted or tx.kept or tx.data.get("deferred"):
         if tx.wanted != tx.previous and not tx.changes:
             tx.changes.append(f"recorded in {state.PATH}")
         tx.entry.update(wanted=tx.wanted, kept=tx.kept, explicit=tx.explicit, complete=True)
         tx.entry.update(version=VERSION, build=request.get("build"))
     else:
-        tx.remove_folders()
         del tx.record["concerns"][tx.concern]
     given_back = set(tx.record.get("given_back", ())) - {tx.concern}
     tx.record["given_back"] = sorted(given_back if tx.wanted else given_back | {tx.concern})

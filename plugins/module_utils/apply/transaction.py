@@ -54,6 +54,7 @@ class Transaction:
         self.diff: list[Json] = []
         self.touched: set[str] = set()
         self.result: Json = {}
+        self._needed_folders: set[str] = set()
 
     def save(self) -> None:
         """Write the record, and keep the one before it."""
@@ -134,6 +135,7 @@ class Transaction:
 
     def make_folder(self, path: str) -> None:
         """Make a folder and its parents; those that were missing go again when they are empty at the end."""
+        self._needed_folders.add(path)
         if os.path.isdir(self.system.path(path)):
             return
         self.make_folder(os.path.dirname(path))
@@ -216,11 +218,12 @@ class Transaction:
                 self.system.write(path, stream.read(), original["mode"], original["owner"])
 
     def remove_folders(self) -> None:
-        """Remove the folders that we made. One that another concern still uses becomes that concern's."""
-        for folder in sorted(self.entry["originals"]["folders"], reverse=True):
+        """Remove the folders that we made and left empty. One that another concern uses becomes its own too."""
+        for folder in sorted(set(self.entry["originals"]["folders"]) - self._needed_folders, reverse=True):
             if not self.check:
                 with suppress(OSError):
                     os.rmdir(self.system.path(folder))
+                    self.entry["originals"]["folders"].remove(folder)
             for name, other in self.record["concerns"].items():
                 if name != self.concern and any(p.startswith(folder + "/") for p in (*other["files"], *other["links"])):
                     other["originals"]["folders"] = sorted({*other["originals"]["folders"], folder})
