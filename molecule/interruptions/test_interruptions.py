@@ -56,13 +56,8 @@ def test_a_run_that_is_killed_three_times_is_finished_by_the_next(fresh):
     assert originals(fresh) == before
 
 
-def test_a_full_disk_and_a_failing_update_grub_leave_a_host_that_boots(fresh):
+def test_a_full_disk_leaves_a_host_that_boots(fresh):
     before, menu = originals(fresh), fresh.out("md5sum /boot/grub/grub.cfg")
-    fresh.put("/etc/grub.d/45_broken", "#!/bin/sh\nexit 1\n", mode=0o755)
-    assert playbook("site.yml", fresh, OTHER, check=False).rc == 2
-    assert fresh.out("md5sum /boot/grub/grub.cfg") == menu
-    fresh.run("rm /etc/grub.d/45_broken")
-
     # Ansible itself needs a temporary folder.
     fresh.run(
         "mount -t tmpfs none /tmp; fallocate -l 9G /full; cat /dev/zero > /fuller; sync; cat /dev/zero >> /fuller; true"

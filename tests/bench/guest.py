@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lab import Guest, LabError, Play, Spec, running
 from lab.playbooks import command, verify
+from lab.states import BYTECODE_SWITCH
 
 from .measure import HERE, Row, Sample, ratio, timed
 
@@ -23,6 +24,7 @@ def _run(name: Path, guest: Guest, changes: bool) -> Sample:
 
 def _fresh(name: Path, guest: Guest) -> Sample:
     guest.restore("booted")
+    guest.run(f"rm {BYTECODE_SWITCH}")
     _run(PING, guest, changes=False)
     return _run(name, guest, changes=True)
 

@@ -18,10 +18,16 @@ from .playbooks import INVENTORY, playbook
 LABS = CACHE / "labs"
 PRODUCT = [REPO / name for name in ("plugins", "roles", "playbooks", "site.yml", "galaxy.yml")]
 VERSIONS_KEPT = 3
+BYTECODE = Path(__file__).with_name("zip_bytecode.py")
+# Removing this file from a guest turns the bytecode cache off.
+BYTECODE_SWITCH = "/usr/lib/python3/dist-packages/zip_bytecode.pth"
 
 
 def _boot(guest: Guest) -> None:
     guest.launch(None)
+    guest.put(str(Path(BYTECODE_SWITCH).with_suffix(".py")), BYTECODE)
+    guest.put(BYTECODE_SWITCH, "import zip_bytecode\n")
+    guest.run("install -d -m 1777 /var/cache/lab-bytecode")
     guest.run("python3 -c 'import json, subprocess, tempfile, zipfile'; sync")
 
 
@@ -43,11 +49,11 @@ def _folder(spec: Spec, name: str) -> Path:
     version = subprocess.run([spec.machine[0], "--version"], capture_output=True, text=True).stdout
     prefix = f"{name}-{digest(version, *spec.machine)}"
     if name == "booted":
-        return image() / "states" / f"{prefix}-0"
+        return image() / "states" / f"{prefix}-{digest(BYTECODE)}"
     prefix += f"-{spec.number}"
     if os.environ.get("HOSTTUNE_LAB_STALE") == "1" and (older := _versions(prefix)):
         return older[-1]
-    return image() / "states" / f"{prefix}-{digest(*PRODUCT, INVENTORY)}"
+    return image() / "states" / f"{prefix}-{digest(*PRODUCT, INVENTORY, BYTECODE)}"
 
 
 def load(guest: Guest, name: str) -> None:
