@@ -5,9 +5,9 @@ from __future__ import annotations
 import base64
 from typing import ClassVar
 
-from ..module_utils.common import CONCERNS, KEEP, NONE, HosttuneError, Json
+from ..module_utils.common import CONCERNS, NONE, Json
 from ..plugin_utils import catalog, templates, zipapp
-from ..plugin_utils.action import HosttuneAction
+from ..plugin_utils.role_task import RoleTask
 from ..plugin_utils.target import Target, plain
 
 _FILE = {
@@ -36,7 +36,7 @@ def _files(declared: list[Json], plan: Json, concern: str) -> list[Json]:
     return files
 
 
-class ActionModule(HosttuneAction):
+class ActionModule(RoleTask):
     ARGUMENTS: ClassVar[Json] = {
         "concern": {"type": "str", "required": True, "choices": list(CONCERNS)},
         "files": {"type": "list", "elements": "dict", "options": _FILE, "default": []},
@@ -46,21 +46,11 @@ class ActionModule(HosttuneAction):
 
     def perform(self, target: Target, args: Json) -> Json:
         concern = args["concern"]
-        facts = target.facts()
-        if args["state"] == "absent":
-            if facts["record_error"]:
-                raise HosttuneError(facts["record_error"])
-            jobs = [] if target.option("disrupt") else facts["jobs"]
-            section: Json = {"mode": NONE, "wanted": {}, "busy": [f"{j['name']} holds {j['device']}" for j in jobs]}
-            plan: Json = {}
-        else:
-            # The role cmdline starts with boot_guard, and its refusal has to come before that writes.
-            parents = [str(name).rpartition(".")[2] for name in target.task_vars.get("ansible_parent_role_names", ())]
-            plan = target.plan(facts, writing=[concern, *({"cmdline"} & set(parents))])
-            clashes = [clash["what"] for clash in plan["clashes"] if clash["concern"] == concern]
-            section = dict(plan["concerns"][concern], busy=plan["busy"], take_over=clashes)
-        if section["mode"] == KEEP or (section["mode"] == NONE and concern not in facts["record"]["concerns"]):
-            return {"changes": [], "notes": [], "msg": f"{concern}: nothing to manage"}
+        # The role cmdline starts with boot_guard, and its refusal has to come before that writes.
+        parents = {str(name).rpartition(".")[2] for name in target.task_vars.get("ansible_parent_role_names", ())}
+        plan, section = self.part(target, concern, args["state"] == "absent", also={"cmdline"} & parents)
+        if section is None:
+            return self.nothing(concern)
         files = _files(plain(args["files"]), plan, concern) if section["mode"] != NONE else []
         result = target.apply(concern, section, last=concern == "command", files=files, units=plain(args["units"]))
         # In a playbook of ours the other roles go on, and the closing audit fails the host.
@@ -68,8 +58,4 @@ class ActionModule(HosttuneAction):
             result.update(failed=True, msg=result["blocked"])
         elif result.get("blocked"):
             result["notes"] = [*result["notes"], result["blocked"]]
-        if result["notes"] and not target.load("run") and not result.get("failed"):
-            result.update(self.show(result["notes"]))
-        if not self._task.diff:
-            del result["diff"]
-        return result
+        return self.finish(target, result)

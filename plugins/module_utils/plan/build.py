@@ -42,6 +42,11 @@ def _cost(plan: Json, facts: Json) -> Json:
     return {"cores": cores, "memory_kb": memory_kb, "text": "; ".join(parts) or "no cores and no memory"}
 
 
+def busy_with(facts: Json, disrupt: bool) -> list[str]:
+    """The jobs that a change must not break."""
+    return [] if disrupt else [f"{job['name']} (pid {job['pid']}) holds {job['device']}" for job in facts["jobs"] or ()]
+
+
 def draft_plan(facts: Json, profiles: Json, variables: Mapping[str, Any]) -> tuple[Json, list[str]]:
     """The best plan that can be made, and every problem with it."""
     given, problems = schema.parse(variables)
@@ -53,8 +58,7 @@ def draft_plan(facts: Json, profiles: Json, variables: Mapping[str, Any]) -> tup
     draft.plan.update(format=FORMAT, recognised=known, take_over=draft.get("take_over"))
     draft.state("profile", profile["name"], why)
     draft.state("workload", draft.get("workload"), draft.source("workload"))
-    jobs = [] if draft.get("disrupt") else facts["jobs"] or []
-    draft.plan["busy"] = [f"{job['name']} (pid {job['pid']}) holds {job['device']}" for job in jobs]
+    draft.plan["busy"] = busy_with(facts, draft.get("disrupt"))
     for planner in schema.PLANNERS:
         planner.plan(draft)
     draft.plan["cost"] = _cost(draft.plan, facts)
