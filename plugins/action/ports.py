@@ -7,28 +7,16 @@ from typing import ClassVar
 
 from ansible.errors import AnsibleConnectionFailure
 
-from ..module_utils.common import KEEP, NONE, HosttuneError, Json
-from ..plugin_utils.action import HosttuneAction
+from ..module_utils.common import HosttuneError, Json
 from ..plugin_utils.reconnect import connects_afresh
+from ..plugin_utils.role_task import RoleTask
 from ..plugin_utils.target import Target
 
 _CONFIRM_SECONDS = 3  # kept back for the task that confirms
 _RECOVERY_SECONDS = 45
 
 
-def _section(target: Target, facts: Json, absent: bool) -> Json:
-    if not absent:
-        plan = target.plan(facts, writing=["network"])
-        clashes = [clash["what"] for clash in plan["clashes"] if clash["concern"] == "network"]
-        return dict(plan["concerns"]["network"], busy=plan["busy"], take_over=clashes)
-    if facts["record_error"]:
-        raise HosttuneError(facts["record_error"])
-    jobs = [] if target.option("disrupt") else facts["jobs"]
-    busy = [f"{job['name']} (pid {job['pid']}) holds {job['device']}" for job in jobs]
-    return {"mode": NONE, "wanted": {}, "busy": busy, "options": {"seconds": target.option("rollback_seconds")}}
-
-
-class ActionModule(HosttuneAction):
+class ActionModule(RoleTask):
     ARGUMENTS: ClassVar[Json] = {"state": {"type": "str", "choices": ["planned", "absent"], "default": "planned"}}
 
     def _await_rollback(self, target: Target, section: Json, deadline: float) -> HosttuneError:
@@ -57,16 +45,12 @@ class ActionModule(HosttuneAction):
         return tried
 
     def perform(self, target: Target, args: Json) -> Json:
-        facts = target.facts()
-        section = _section(target, facts, args["state"] == "absent")
-        if section["mode"] == KEEP or (section["mode"] == NONE and "network" not in facts["record"]["concerns"]):
-            return {"changes": [], "notes": [], "msg": "network: nothing to manage"}
+        section = self.part(target, "network", args["state"] == "absent")[1]
+        if section is None:
+            return self.nothing("network")
+        section.setdefault("options", {"seconds": target.option("rollback_seconds")})
         tried: Json = {"changes": []} if target.check_mode else self._try(target, section)
         result = target.apply("network", dict(section, options=dict(section["options"], trial=tried.get("trial"))))
         result["changes"] = [*tried["changes"], *result["changes"]]
         result["changed"] = bool(result["changes"])
-        if result["notes"] and not target.load("run"):
-            result.update(self.show(result["notes"]))
-        if not self._task.diff:
-            del result["diff"]
-        return result
+        return self.finish(target, result)
