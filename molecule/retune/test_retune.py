@@ -70,3 +70,5 @@ def test_a_canary_whose_kernel_panics_leaves_the_other_guest_untouched(pair, ker
     assert re.match(f"FAILED: The host came back on its last good boot: kernel {re.escape(new)}", table["spark-1"][2])
     assert table["spark-2"] == (old, old, "untouched: spark-1 failed")
     assert fingerprint(pair[1]) == before
+    revert = playbook("playbooks/revert.yml", pair[0], check=False)
+    assert revert.rc and revert.changed == 0 and "still needed" in " ".join(revert.output.split())

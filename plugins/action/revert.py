@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import ClassVar
 
 from ..module_utils.common import HosttuneError, Json
+from ..module_utils.plan.boot_guard import against_revert
+from ..module_utils.plan.draft import Refusal
 from ..plugin_utils.action import HosttuneAction
 from ..plugin_utils.target import Target
 
@@ -17,6 +19,13 @@ class ActionModule(HosttuneAction):
             facts = target.read_facts()
             if facts["record_error"]:
                 raise HosttuneError(facts["record_error"])
+            only, skipped = (set(target.task_vars.get(f"ansible_{key}_tags", ())) for key in ("run", "skip"))
+            chosen = [
+                name for name in ("cmdline", "boot_guard") if {name, "all", "tagged"} & only and name not in skipped
+            ]
+            problems = against_revert(facts, chosen)
+            if problems:
+                raise Refusal(problems)
             target.begin()
             return {"todo": sorted(facts["record"]["concerns"])}
         target.release()

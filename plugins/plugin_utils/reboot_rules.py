@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..module_utils.audit.boot_guard import RETRY, missing_text, rejection_text
+from ..module_utils.audit.cmdline import leftovers
 from ..module_utils.boot import line
 from ..module_utils.common import Json
 
@@ -28,7 +29,7 @@ class Verdict(NamedTuple):
     why: str
 
 
-def _no_way_back(facts: Json) -> str | None:
+def _no_way_back(facts: Json, plan: Json) -> str | None:
     """Why the host could not return from the next boot, where that differs from the running one."""
     boot = facts["boot"]
     entry, guard = boot["next"], boot["guard"] or {}
@@ -36,7 +37,9 @@ def _no_way_back(facts: Json) -> str | None:
         return "its boot loader's menu is not known"
     running = line.lasting(facts["kernel"]["cmdline"] or "")
     same = entry["release"] == facts["kernel"]["release"] and all(token in running for token in entry["args"])
-    if same or (guard.get("confirmed") and not boot["once"]):
+    same = same and not leftovers(facts, plan["concerns"]["cmdline"], running)
+    # Only the guard can tell a rebuilt initrd from the one that booted.
+    if guard["confirmed"] and not boot["once"] if guard.get("good") else same:
         return None
     if boot["once"]:
         return f"grub-reboot has chosen {entry['title']!r} for the next boot, which is not counted"
@@ -65,7 +68,7 @@ def decide(facts: Json, plan: Json, results: list[Json], wishes: Wishes) -> Verd
         return Verdict(REFUSE, f"{rejected}. To go on, {RETRY}")
     if missing:
         return Verdict(REFUSE, f"{missing}. Install what is missing, or remove that kernel")
-    risk = _no_way_back(facts)
+    risk = _no_way_back(facts, plan)
     if risk and not wishes.unguarded:
         return Verdict(
             REFUSE,

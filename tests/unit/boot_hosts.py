@@ -50,7 +50,7 @@ class Commands(System):
     def __init__(self, machine):
         super().__init__(Folder(str(machine.root)), str(machine.root))
         self.port_up = self.ssh = True
-        self.ran = []
+        self.port, self.ran = "enP7s7", []
 
     def run(self, argv, timeout=120, stdin=""):
         self.ran.append(" ".join(argv))
@@ -60,7 +60,12 @@ class Commands(System):
             return Output(done.returncode, "", done.stderr.decode())
         if argv[0] == "ip":
             addresses = [{"scope": "global" if self.port_up else "link"}]
-            link = {"ifname": "enP7s7", "address": "02:00:00:00:00:07", "flags": ["LOWER_UP"], "addr_info": addresses}
+            link = {
+                "ifname": self.port,
+                "address": f"mac of {self.port}",
+                "flags": ["LOWER_UP"],
+                "addr_info": addresses,
+            }
             return Output(0, json.dumps([link]), "")
         return Output(0, "active\n" if self.ssh else "inactive\n", "")
 
@@ -95,6 +100,10 @@ class GrubHost:
         with locked(self.system) as trial:
             trial.arm()
 
+    def hook(self):
+        with locked(self.system) as trial:
+            trial.follow_update()
+
     def install(self, release, modules=("mlx5_core", "r8127")):
         """As apt would, with its hooks."""
         for name in ("vmlinuz", "initrd.img"):
@@ -103,7 +112,7 @@ class GrubHost:
             self.machine.write(f"/lib/modules/{release}/kernel/{module}.ko.zst", "")
         self.machine.write(f"/lib/modules/{release}/modules.dep", "\n".join(f"kernel/{m}.ko.zst:" for m in modules))
         self.update_grub()
-        self.arm()
+        self.hook()
 
     def apply(self, concern, check=False, absent=False, **variables):
         """What the role's task does."""

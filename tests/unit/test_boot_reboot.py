@@ -148,3 +148,20 @@ def test_what_fails_a_host():
     assert judged([gpu], [dict(port, name="renamed")], *harmless) == "retuned and rebooted"
     assert judged([dict(gpu, driver=None)], []) == "lost the GPU 000f:01:00.0; lost the RDMA device mlx5_0"
     assert judged([gpu], [port], result("mtu", "tx", "drift", "it is 1500")) == "mtu tx: it is 1500"
+
+
+@pytest.mark.parametrize("guard", [True, "none"])
+def test_fewer_arguments_are_an_untried_boot_too(tmp_path, guard):
+    host = GrubHost(tmp_path)
+    host.machine.write("/proc/self/mountinfo", "20 1 0:30 / / rw - zfs pool rw")
+    host.tune(kernel_args="needed=1")
+    host.boot().confirm().tune(boot_guard=guard)
+    assert verdict(host, {"boot_guard": guard}).action == REFUSE
+
+
+def test_a_rebuilt_initrd_is_an_untried_boot_too(host):
+    host.machine.write("/proc/self/mountinfo", "20 1 0:30 / / rw - zfs pool rw")
+    facts, waiting = host.machine.facts(), [result("noise", "host", "pending", "for systemd", waits="reboot")]
+    assert decide(facts, host.machine.plan(), waiting, Wishes()).action == GO
+    facts = host.machine.write(f"/boot/initrd.img-{OLD}", "rebuilt").facts()
+    assert decide(facts, host.machine.plan(), waiting, Wishes()).action == REFUSE

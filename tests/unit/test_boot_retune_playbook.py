@@ -6,6 +6,7 @@ import socket
 import subprocess
 
 from boot_hosts import NEW, OLD, tuned
+
 from lab import REPO
 from lab.playbooks import environment
 

@@ -14,6 +14,7 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.cli import boot as co
 from ansible_collections.hosttune.gpu.plugins.module_utils.cli.context import Installation
 from ansible_collections.hosttune.gpu.plugins.module_utils.cli.main import main
 from ansible_collections.hosttune.gpu.plugins.module_utils.common import HosttuneError
+from ansible_collections.hosttune.gpu.plugins.module_utils.plan.boot_guard import against_revert
 from ansible_collections.hosttune.gpu.plugins.plugin_utils import catalog
 from boot_hosts import ALL_OK, NEW, OLD, GrubHost, tuned
 
@@ -216,4 +217,45 @@ def test_a_damaged_fallback_is_drift_and_is_mended(host, pattern):
 def test_the_guards_program_holds_all_that_it_imports(tmp_path):
     (tmp_path / "guard").write_bytes(program.build())
     done = subprocess.run([sys.executable, "-IS", tmp_path / "guard", "--help"], capture_output=True, text=True)
-    assert done.stderr == "hosttune: usage: boot-guard arm | retry | confirm SECONDS\n"
+    assert done.stderr == "hosttune: usage: boot-guard arm | updated | retry | confirm SECONDS\n"
+
+
+@pytest.mark.parametrize("cause", ["kernel", "initrd", "drop-in"])
+def test_the_guard_stays_while_the_default_entry_is_known_to_fail(host, cause):
+    if cause == "kernel":
+        host.install(NEW)
+    elif cause == "initrd":
+        host.machine.write(f"/boot/initrd.img-{OLD}", "broken")
+    else:
+        host.machine.write("/etc/default/grub.d/new.cfg", 'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX bad=1"')
+        host.update_grub()
+    host.hook()
+    before = host.fail_twice().tree()
+    assert "still needed" in against_revert(host.machine.facts(), ["cmdline", "boot_guard"])[0]
+    with pytest.raises(HosttuneError, match="still needed"):
+        host.apply("boot_guard", boot_guard="none")
+    assert host.tree() == before
+    with pytest.raises(HosttuneError, match="still needed"):
+        host.revert()
+
+
+def test_a_revert_is_a_way_out_of_our_own_bad_arguments(host):
+    host.tune(**BAD)
+    facts = host.fail_twice().machine.facts()
+    assert against_revert(facts, ["boot_guard"]) and not against_revert(facts, ["cmdline", "boot_guard"])
+    host.revert()
+    assert "bad=1" not in host.text(grub.MENU) and not host.machine.path("/boot/hosttune").exists()
+
+
+def test_a_host_that_has_moved_to_another_port_keeps_a_good_kernel(host):
+    host.system.port = "wlP9s9"
+    host.machine.write("/proc/net/route", host.text("/proc/net/route").replace("enP7s7", "wlP9s9"))
+    host.install(NEW)
+    host.system.port_up = False
+    with pytest.raises(HosttuneError, match="wlP9s9 was not up"):
+        host.boot().confirm()
+    host.hook()
+    with pytest.raises(HosttuneError, match="wlP9s9 was not up"):
+        host.confirm()
+    host.system.port_up = True
+    assert host.boot().confirm().statuses() == ALL_OK

@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..boot import fallback, grub, ledger, program
+from ..boot import fallback, grub, ledger, line, program
 from ..boot.entry import FOLDER
 from ..boot.trial import Trial, locked, set_env
-from ..common import Json
+from ..common import HosttuneError, Json
 from ..facts.boot import menu_faults
 from . import grub_menu
 from .driver import Driver
@@ -44,15 +44,25 @@ class BootGuard(Driver):
             trial.observe(tx.options.get("port"))
             trial.save()
 
+    def _stop_counting(self, trial: Trial) -> None:
+        tx = self.tx
+        suspects = ledger.suspects(tx.host, trial.ledger, trial.candidate) if trial.candidate and trial.id else []
+        # In check mode a revert has not taken hosttune's own arguments off the line, as it would have by now.
+        ours = line.planned(tx.record["concerns"].get("cmdline", {}).get("wanted", {})) if tx.check else []
+        if set(suspects) - set(ours):
+            raise HosttuneError(ledger.still_needed(suspects))
+        if tx.change("boot counting turned off"):
+            tx.system.remove(ledger.PATH)
+            set_env(tx.system, {ledger.TRIES: None, ledger.SEEN_MENU: None})
+
     def before(self) -> None:
         tx = self.tx
         super().before()
         with self._trial() as trial:
             if tx.wanted:
                 self._keep_fallback(trial)
-            elif tx.change("boot counting turned off"):
-                tx.system.remove(ledger.PATH)
-                set_env(tx.system, {ledger.TRIES: None, ledger.SEEN_MENU: None})
+            else:
+                self._stop_counting(trial)
 
     def files(self, declared: list[Json]) -> list[Json]:
         return [{"path": program.PATH, "data": program.build(), "mode": 0o755}, *declared] if self.tx.wanted else []

@@ -13,7 +13,7 @@ CHECKS = {"cmdline": "the boot line: planned, in the entry that boots next, and 
 REBOOT = "reboot, or run site.yml with hosttune_reboot=true"
 
 
-def _leftovers(facts: Json, section: Json, running: list[str]) -> list[str]:
+def leftovers(facts: Json, section: Json, running: list[str]) -> list[str]:
     """Tuning that the running kernel still has and the next boot will not."""
     boot = facts["boot"]
     if not boot["default"]:
@@ -51,7 +51,7 @@ def _judge(facts: Json, plan: Json, wanted: list[str], running: list[str] | None
     if running is None:
         return "unknown", "/proc/cmdline could not be read", "check the host itself"
     lacking = line.lacking(wanted, running)
-    left = _leftovers(facts, plan["concerns"]["cmdline"], running)
+    left = leftovers(facts, plan["concerns"]["cmdline"], running)
     differs = f"the running kernel lacks the planned {', '.join(lacking)}" if lacking else ""
     differs = differs or (f"the running kernel still has {' '.join(left)}" if left else "")
     if differs and not boot["default"] and not managed:
@@ -86,7 +86,7 @@ def check(facts: Json, plan: Json) -> Iterator[Json]:
     """One result, however many arguments differ."""
     section, cmdline, entry = plan["concerns"]["cmdline"], facts["kernel"]["cmdline"], facts["boot"]["default"]
     running = None if cmdline is None else line.lasting(cmdline)
-    if section["mode"] == KEEP and not _leftovers(facts, section, running or []):
+    if section["mode"] == KEEP and not leftovers(facts, section, running or []):
         yield result("cmdline", "boot line", "skipped", "set to keep, so it is left as it is")
         return
     wanted = [] if section["mode"] == KEEP else line.planned(section["wanted"])

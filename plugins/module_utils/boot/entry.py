@@ -40,6 +40,11 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
+def files_mark(host: Host, entry: Json) -> str:
+    """The same for two boots with the same kernel and initrd."""
+    return digest([(path, stamp(host, path)) for path in files(entry)])
+
+
 def identity(host: Host, entry: Json) -> str:
     """The same for two boots with the same kernel, initrd and boot line."""
     return digest([(path, stamp(host, path)) for path in files(entry)], entry["args"])

@@ -10,7 +10,7 @@ from contextlib import suppress
 from ..apply.system import System
 from ..common import HosttuneError, Json
 from . import grub, line
-from .entry import FOLDER, digest, files, stamp
+from .entry import FOLDER, digest, files, files_mark, stamp
 from .ledger import APT_KEEP, COMMANDS, PATH
 
 # Left free, so that the copies never cost a later grub.cfg its room.
@@ -84,6 +84,7 @@ def keep(system: System, entry: Json) -> Json:
         _copy(system, path, copy)
     good = {name: entry[name] for name in ("release", "kernel", "initrds", "devicetree", "args")}
     good["copies"] = {path: _copy_name(system, path) for path in files(entry)}
+    good["files"] = files_mark(system.host, entry)
     system.write(COMMANDS, commands(good))
     good["stamps"] = {name: stamp(system.host, f"{FOLDER}/{name}") for name in good["copies"].values()}
     good["commands"] = digest(commands(good))

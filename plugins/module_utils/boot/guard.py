@@ -1,10 +1,10 @@
-"""The boot guard's program on a host: `arm`, `confirm SECONDS` and `retry`."""
+"""The boot guard's program on a host: `arm`, `updated`, `confirm SECONDS` and `retry`."""
 
 from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ..apply.system import System
 from ..common import HosttuneError
@@ -56,11 +56,12 @@ def main(argv: Sequence[str]) -> int:
     try:
         if len(argv) == 2 and argv[0] == "confirm":
             confirm(system, float(argv[1]))
-        elif list(argv) in (["arm"], ["retry"]):
+        elif list(argv) in (["arm"], ["updated"], ["retry"]):
             with locked(system) as trial:
-                (trial.arm if argv[0] == "arm" else trial.retry)()
+                steps: dict[str, Callable[[], None]] = {"arm": trial.arm, "updated": trial.follow_update}
+                steps.get(argv[0], trial.retry)()
         else:
-            raise HosttuneError("usage: boot-guard arm | retry | confirm SECONDS")
+            raise HosttuneError("usage: boot-guard arm | updated | retry | confirm SECONDS")
     except (HosttuneError, OSError) as error:
         sys.stderr.write(f"hosttune: {error}\n")
         return 1

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
+from collections.abc import Sequence
 
 from ..apply.system import System
 from ..common import Json
@@ -29,8 +31,13 @@ def _ssh_listens(system: System) -> bool:
     return "active" in system.run(["systemctl", "is-active", *_SSH], 20).out.split()
 
 
-def observe(system: System, port: str | None) -> Json:
-    """What works now, and so has to work after a boot on trial."""
+def routed_ports(system: System) -> list[str]:
+    """The interfaces that have a default route."""
+    return re.findall(r"^(\S+)\s+0{8}\s", system.host.text("/proc/net/route") or "", re.MULTILINE)
+
+
+def observe(system: System, ports: Sequence[str | None]) -> Json:
+    """What works now, and so has to work after a boot on trial. The first of `ports` that is up counts."""
     host, drivers = system.host, {}
     for address in host.list(DEVICES):
         vendor = host.number(f"{DEVICES}/{address}/vendor", 16)
@@ -40,7 +47,8 @@ def observe(system: System, port: str | None) -> Json:
         driver = host.link_name(f"{DEVICES}/{address}/driver")
         if driver and driver not in _PASSING and kind in (2, 3):
             drivers[address] = {"name": driver, "gpu": kind == 3}
-    up = [found for found in _ports_up(system) if found["name"] == port]
+    links = _ports_up(system)
+    up = [found for port in ports for found in links if found["name"] == port]
     return {"port": up[0] if up else None, "ssh": _ssh_listens(system), "drivers": drivers}
 
 

@@ -7,7 +7,7 @@ import os
 
 from ..common import Json
 from ..host import Host
-from .entry import FOLDER, digest, stamp
+from .entry import FOLDER, digest, files_mark, identity, stamp
 
 PATH = FOLDER + "/ledger.json"
 COMMANDS = FOLDER + "/good.cfg"
@@ -30,6 +30,29 @@ def read(host: Host) -> Json:
 def rejection(ledger: Json, boot: str) -> Json | None:
     """What is remembered of a boot that failed."""
     return next((entry for entry in ledger["rejected"] if entry["id"] == boot), None)
+
+
+def suspects(host: Host, ledger: Json, entry: Json) -> list[str]:
+    """What an entry shares with a rejected boot and not with the last good one: its kernel's path, or arguments."""
+    good, mark, boot = ledger["good"], files_mark(host, entry), identity(host, entry)
+    failed = [other for other in ledger["rejected"] if other.get("files") == mark]
+    if not good or not failed or boot == ledger["confirmed"]:
+        return []
+    if mark != good.get("files"):
+        return [entry["kernel"]]
+    added = {token for other in failed for token in other["args"]} - set(good["args"])
+    return [token for token in entry["args"] if token in added] or (
+        [entry["kernel"]] if rejection(ledger, boot) else []
+    )
+
+
+def still_needed(suspect: list[str]) -> str:
+    """Why the guard is not removed."""
+    return (
+        f"The last good boot is still needed: the default entry has {' '.join(suspect)}, as a boot that was rejected "
+        "had. Remove that kernel or those arguments first; or, if they were not the cause, run "
+        "`hosttune boot --retry` on the host and reboot."
+    )
 
 
 def fallback_faults(host: Host, ledger: Json) -> list[str]:

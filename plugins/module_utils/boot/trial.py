@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from ..apply.system import System
 from ..common import HosttuneError, Json
 from . import fallback, grub, health, ledger, line
-from .entry import FOLDER, files, identity, stamp
+from .entry import FOLDER, files, files_mark, identity, stamp
 
 LOCK = "/run/hosttune-boot.lock"
 ATTEMPTS = "2"
@@ -87,12 +87,21 @@ class Trial:
     def observe(self, port: str | None) -> None:
         """Note what has to come back. A port that is down at this moment stays what it was."""
         before = self.ledger["needs"].get("port")
-        needs = health.observe(self.system, port or (before or {}).get("name"))
+        needs = health.observe(self.system, [port or (before or {}).get("name")])
         self.ledger["needs"] = dict(needs, port=needs["port"] or before)
+
+    def follow_update(self) -> None:
+        """For a package's hook. The host may have moved to another port, or lost a card, since it was last seen."""
+        unproven = line.has(self.cmdline, line.TRIAL) and self.env.get(ledger.TRIES) in ("0", "1")
+        if self.ledger["good"] and not unproven:
+            recorded = (self.ledger["needs"].get("port") or {}).get("name")
+            self.ledger["needs"] = health.observe(self.system, [recorded, *health.routed_ports(self.system)])
+        self.arm()
 
     def _open(self, since: str | None) -> None:
         entry = self.candidate or {}
         self.ledger["trial"] = {"id": self.id, "since": since, "release": entry["release"], "args": entry["args"]}
+        self.ledger["trial"]["files"] = files_mark(self.host, entry)
 
     def arm(self, afresh: bool = False) -> None:
         """Tell GRUB what the candidate is: confirmed, on trial or rejected. A trial under way keeps its count."""
@@ -133,7 +142,7 @@ class Trial:
         if line.has(self.cmdline, line.FALLBACK) and spent and not ledger.rejection(self.ledger, self.id or ""):
             loaded = self.env[ledger.TRIES] == "0"
             why = trial.get("why") or (NO_TRACE if loaded else "GRUB could not load it, or someone chose the fallback")
-            failed = {"id": self.id, "release": trial["release"], "args": trial["args"], "why": why}
+            failed = {**{name: trial.get(name) for name in ("id", "release", "args", "files")}, "why": why}
             self.ledger["rejected"] = [*self.ledger["rejected"], failed][-REMEMBERED:]
         self.arm(afresh=True)
         return False

@@ -84,6 +84,7 @@ def _guard(host: Host, menu: grub.Menu, env: dict[str, str], default: Json) -> J
         "good": {name: book["good"][name] for name in ("release", "args")} if book["good"] else None,
         "confirmed": boot == book["confirmed"],
         "rejected": ledger.rejection(book, boot),
+        "suspects": ledger.suspects(host, book, default) if boot else [],
         "attempts_left": env.get(ledger.TRIES) or None,
         "needs": book["needs"],
         "faults": faults,

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from .. import values
-from ..boot import grub
-from ..common import KEEP, NONE
+from ..boot import grub, ledger, line
+from ..common import KEEP, NONE, Json
 from .cmdline import unsupported
 from .draft import Draft, Variable
 
@@ -67,6 +69,13 @@ VARIABLES = (
         setting=False,
     ),
 )
+
+
+def against_revert(facts: Json, concerns: Sequence[str]) -> list[str]:
+    """Why giving these concerns back would leave the host with a boot that is known to fail."""
+    ours = facts["record"]["concerns"].get("cmdline", {}).get("wanted", {}) if "cmdline" in concerns else {}
+    staying = [word for word in (facts["boot"]["guard"] or {}).get("suspects", ()) if word not in line.planned(ours)]
+    return [ledger.still_needed(staying)] if staying and "boot_guard" in concerns else []
 
 
 def plan(draft: Draft) -> None:
