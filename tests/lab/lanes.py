@@ -64,7 +64,7 @@ def _in_order(names: list[str]) -> list[Run]:
     if unknown := set(names) - set(known):
         raise LabError(f"there is no scenario {', '.join(sorted(unknown))}: choose from {', '.join(known)}")
     usual = json.loads((SCENARIOS / "seconds.json").read_text())
-    runs = [Run(SCENARIOS / name) for name in names or known]
+    runs = [Run(SCENARIOS / name) for name in names or [name for name in known if not name.startswith("full_")]]
     return sorted(runs, key=lambda run: (-run.slots, -usual.get(run.name, TIME_LIMIT)))
 
 
