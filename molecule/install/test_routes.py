@@ -38,9 +38,9 @@ def project(tmp_path):
 
 
 def mend(guest, project, tools):
-    """Break the governor, live and on disk, and run the main job. Returns why NVML could not be asked."""
+    """Break the governor, delete the command, and run the main job. Returns why NVML could not be asked."""
     print(run(tools / "ansible", "--version", cwd=project).splitlines()[0])
-    guest.run(f"rm {UNIT} && echo powersave | tee {GOVERNORS}")
+    guest.run(f"rm {UNIT} /usr/local/bin/hosttune && echo powersave | tee {GOVERNORS}")
     print(
         run(tools / "ansible-playbook", *inventory_args(guest), "hosttune.gpu.site", "-l", "spark-hosts", cwd=project)
     )
