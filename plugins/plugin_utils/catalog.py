@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import importlib.util
 import os
+import zlib
 from functools import cache
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def pynvml_source() -> str | None:
 
 @cache
 def build() -> str:
-    """Changes with the code, the profiles and the templates, so a `git pull` counts as a new release."""
+    """CODE+PYNVML. The first part covers the profiles and templates too, so a `git pull` counts as a new release."""
     digest = hashlib.sha256()
     for top in ("plugins/module_utils", "plugins/plugin_utils/profiles", "roles"):
         for folder, folders, names in os.walk(ROOT / top):
@@ -42,4 +43,4 @@ def build() -> str:
             for name in sorted(names):
                 if name.endswith((".py", ".yml", ".j2")):
                     digest.update(name.encode() + Path(folder, name).read_bytes())
-    return digest.hexdigest()[:16]
+    return f"{digest.hexdigest()[:16]}+{zlib.crc32((pynvml_source() or '').encode()):08x}"

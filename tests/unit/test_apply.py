@@ -199,6 +199,7 @@ def test_the_shortcut_hides_nothing(machine):
     assert has_work()
     converge(Box(machine), concern="hugepages", section=machine.plan()["concerns"]["hugepages"])
     assert not has_work() and not has_work(hugepages="keep")
+    assert not has_work(build="b+another-pynvml")
     assert has_work(build="newer") and has_work(hugepages=5) and has_work(hugepages="none")
     good = machine.root.with_name("good")
     shutil.copytree(machine.root, good, symlinks=True)

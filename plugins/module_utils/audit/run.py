@@ -74,6 +74,11 @@ def audit(facts: Json, plan: Json) -> list[Json]:
     return results
 
 
+def _same_build(concern: str, recorded: str, build: str) -> bool:
+    """Only the command carries pynvml, which the part after the + stands for."""
+    return recorded == build or (concern != "command" and recorded.partition("+")[0] == build.partition("+")[0])
+
+
 def to_do(facts: Json, plan: Json, results: list[Json], build: str) -> list[str]:
     """The concerns whose role has work. Empty only where a run would change nothing."""
     stirred = {entry["concern"] for entry in results if entry["status"] == "drift"}
@@ -87,7 +92,7 @@ def to_do(facts: Json, plan: Json, results: list[Json], build: str) -> list[str]
             needed = section["mode"] == NONE
         else:
             same = all(entry.get(key) == section[key] for key in ("wanted", "kept", "explicit"))
-            needed = not same or entry.get("build") != build or concern in stirred
+            needed = not same or not _same_build(concern, entry.get("build") or "", build) or concern in stirred
         if needed:
             work.append(concern)
     return work
