@@ -1,7 +1,7 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 .NOTPARALLEL:
-.PHONY: help setup packages lab-packages demo test quick lint unit installs scenarios bench verify
+.PHONY: help setup packages lab-packages demo test test-full quick lint unit installs scenarios bench verify
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
@@ -20,7 +20,13 @@ packages: lab-packages setup ## install what the lab and the tests need from apt
 demo: lab-packages setup ## tune a virtual Spark, reboot it, and show before and after
 	@$(BIN)/python -m lab.demo
 
-test: packages quick installs scenarios ## everything, guests included
+# What fits into 40 minutes on two cores, under emulation.
+EVERYDAY := default audit hosts network trial_boot install
+
+test: packages quick installs ## lint, unit and install tests, and the everyday scenarios on guests
+	@PYTEST_ADDOPTS='-m "not full"' $(BIN)/python -m lab.lanes $(EVERYDAY)
+
+test-full: packages quick installs scenarios ## the same with every scenario and every case
 
 quick: lint unit ## lint and unit tests, without guests
 

@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from lab import REPO, playbook
 from lab.asking import GOVERNORS, PAGES, files, mrrs, problems, results
 from lab.playbooks import TOOLS
@@ -45,6 +47,7 @@ def test_under_lockdown_all_else_is_applied_to_an_rtx_pro_6000_host(fresh):
     assert fresh.out(GOVERNORS) == "performance"
 
 
+@pytest.mark.full
 def test_a_host_tuned_by_hand_is_refused_by_name_and_then_taken_over(fresh):
     for path, text in BY_HAND.items():
         fresh.put(path, text, mode=0o600)
@@ -66,6 +69,7 @@ def test_a_host_tuned_by_hand_is_refused_by_name_and_then_taken_over(fresh):
     assert files(fresh, "/etc") == before
 
 
+@pytest.mark.full
 def test_an_igx_orin_tunes_itself_and_is_never_rebooted(fresh, tmp_path):
     wheels = ["--python-version", "3.11", "--python-platform", "x86_64-manylinux_2_28", "ansible-core==2.16.*"]
     subprocess.run(

@@ -3,6 +3,8 @@
 import re
 import time
 
+import pytest
+
 from lab import playbook
 
 FALLBACK = "Last good boot (hosttune)"
@@ -35,6 +37,7 @@ def test_a_boot_line_that_panics_is_rejected_and_not_tried_again(fresh):
     assert fresh.boot_id() == boot
 
 
+@pytest.mark.full
 def test_a_boot_without_its_network_returns_by_itself(fresh):
     no_network = {"hosttune_kernel_args": "module_blacklist=virtio_net", "hosttune_boot_deadline": 30}
     play = playbook("site.yml", fresh, {**no_network, "hosttune_reboot": True}, check=False)
@@ -43,6 +46,7 @@ def test_a_boot_without_its_network_returns_by_itself(fresh):
     assert "hosttune.fallback=1" in cmdline(fresh)
 
 
+@pytest.mark.full
 def test_power_cuts_cost_a_healthy_host_nothing(fresh):
     """The new line comes from update-grub alone, and the first of its two attempts is cut short."""
     fresh.run("""echo 'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX lab.new=1"' >/etc/default/grub.d/new.cfg""")

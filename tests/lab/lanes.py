@@ -20,7 +20,7 @@ from .states import attach
 
 SCENARIOS = REPO / "molecule"
 LOGS = REPO / "build" / "scenarios"
-TIME_LIMIT = 30 * 60
+TIME_LIMIT = 60 * 60
 
 
 class Run:
@@ -64,7 +64,7 @@ def _in_order(names: list[str]) -> list[Run]:
     if unknown := set(names) - set(known):
         raise LabError(f"there is no scenario {', '.join(sorted(unknown))}: choose from {', '.join(known)}")
     usual = json.loads((SCENARIOS / "seconds.json").read_text())
-    runs = [Run(SCENARIOS / name) for name in names or [name for name in known if not name.startswith("full_")]]
+    runs = [Run(SCENARIOS / name) for name in names or known]
     return sorted(runs, key=lambda run: (-run.slots, -usual.get(run.name, TIME_LIMIT)))
 
 
