@@ -1,14 +1,14 @@
-"""Ports under netplan and systemd-networkd, as on Ubuntu Server. The tests go on from one another."""
+"""Ports that systemd-networkd manages, and NetworkManager does not. The tests go on from one another."""
 
 import pytest
-from network_lab import RX, TX, converge, etc, failing, live, lock_out_while_up, rx, stamp, tx
+from network_lab import RX, RX1, TX, TX1, converge, etc, failing, live, lock_out_while_up, rx, stamp, tx
 
 from lab import playbook
 
 INSTALLER = """network:
   version: 2
   ethernets:
-    enP7s7: {addresses: [10.0.2.15/24], routes: [{to: default, via: 10.0.2.2}]}
+    enp1s0f1np1: {addresses: [192.168.50.1/24]}
     others:
       match: {name: "en*np?"}
       dhcp4: true
@@ -23,12 +23,13 @@ PORTS = [
 
 @pytest.fixture(scope="module")
 def server(guests):
-    """The guest without NetworkManager, and its /etc."""
+    """The guest with its ConnectX handed to networkd, and its /etc."""
     guest = guests[0]
     guest.put("/etc/netplan/50-installer.yaml", INSTALLER, 0o600)
     guest.put("/etc/netplan/40-cx7.yaml", BY_HAND, 0o600)
-    guest.run("systemctl disable --now NetworkManager; netplan generate; systemctl start systemd-networkd")
-    guest.until(f"ip address show dev {RX} | grep 192.168.200.1/24")
+    guest.run(f"for port in {TX} {RX} {TX1} {RX1}; do nmcli device set $port managed no; done")
+    guest.run("netplan generate; systemctl start systemd-networkd")
+    guest.until(f"ip address show dev {RX} | grep 192.168.200.1/24", 40)
     return guest, etc(guest)
 
 
@@ -38,13 +39,13 @@ def assert_configured(guest):
     assert (live(guest, TX), live(guest, RX)) == ((9000, ["192.168.100.1/24"]), (9000, ["192.168.101.1/24"]))
 
 
-def test_ports_go_into_netplan_and_the_management_port_stays_up(server):
+def test_ports_go_into_netplan_and_networkds_other_ports_stay_up(server):
     guest, _ = server
-    born = stamp(guest, "enP7s7")
+    born = stamp(guest, TX1)
     converge(guest, PORTS, take_over=True)
     assert_configured(guest)
     assert guest.out("ls /etc/netplan").split() == ["50-installer.yaml", "90-hosttune-rx.yaml", "90-hosttune-tx.yaml"]
-    assert stamp(guest, "enP7s7") == born
+    assert stamp(guest, TX1) == born
 
 
 def test_a_change_that_locks_new_connections_out_is_rolled_back(server):
