@@ -1,0 +1,30 @@
+import re
+import subprocess
+import sys
+
+from ansible_collections.hosttune.gpu.plugins.module_utils.common import VERSION
+from ansible_collections.hosttune.gpu.plugins.module_utils.plan.schema import VARIABLES
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.catalog import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def test_generated_files_are_current():
+    done = subprocess.run([sys.executable, ROOT / "scripts/generate-docs", "--check"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_one_version():
+    assert f"version: {VERSION}\n" in (ROOT / "galaxy.yml").read_text()
+    assert f'version = "{VERSION}"\n' in (ROOT / "pyproject.toml").read_text()
+
+
+def test_links_lead_somewhere():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+    assert links and [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_example_inventory_names_real_variables():
+    text = "".join(path.read_text() for path in ROOT.glob("inventories/example/**/*.yml"))
+    names = set(re.findall(r"\bhosttune_(\w+)", text))
+    assert names and names <= set(VARIABLES)
