@@ -254,8 +254,10 @@ class Guest:
 
     def launch(self, state: Path | None) -> None:
         """Start over from a saved state's folder, or without one boot the bare image."""
-        self._kill()
-        self._slot = self._slot or slots.take(1, queue=False)[0]
+        if self._slot:
+            self._kill()
+        else:
+            self._slot = slots.inherit(self._kill)
         command = [*self.spec.machine, *qemu.backends("disk.qcow2", "qcow2", self.port)]
         for stale in ("console.log", "qmp"):
             (self.folder / stale).unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import fcntl
 import time
 import weakref
+from collections.abc import Callable
 from contextlib import nullcontext
 from typing import IO
 
@@ -36,6 +37,22 @@ def _try_take(count: int) -> list[Slot]:
     return []
 
 
+def _attempt(count: int) -> list[Slot]:
+    with locked("handover", "a guest that is being restored"):
+        return _try_take(count)
+
+
+def inherit(end_guest: Callable[[], None]) -> Slot:
+    """End a guest that another process started, and take its slot before anyone who waits can."""
+    with locked("handover", "a guest that is being restored"):
+        end_guest()
+        deadline = time.monotonic() + 5
+        while not (slots := _try_take(1)) and time.monotonic() < deadline:
+            time.sleep(0.05)
+    _taken.update(slots)
+    return (slots or take(1, queue=False))[0]
+
+
 def take(count: int, queue: bool = True) -> list[Slot]:
     """Wait for `count` slots. The queue keeps single guests from overtaking a pair for ever."""
     held = sum(not slot.closed for slot in _taken)
@@ -43,11 +60,11 @@ def take(count: int, queue: bool = True) -> list[Slot]:
         raise LabError(f"this process wants {held + count} guests at once, and the limit is {SLOTS}: stop one first")
     CACHE.mkdir(parents=True, exist_ok=True)
     with locked("queue", "a turn to start a guest") if queue and not held else nullcontext():
-        slots = _try_take(count)
+        slots = _attempt(count)
         if not slots:
             say(f"waiting for {count} of {SLOTS} guest slots; `python -m lab list` shows who has them")
         while not slots:
             time.sleep(0.5)
-            slots = _try_take(count)
+            slots = _attempt(count)
     _taken.update(slots)
     return slots
