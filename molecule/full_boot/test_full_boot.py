@@ -89,3 +89,30 @@ def test_the_role_alone_refuses_first_brings_its_guard_and_is_reverted(guest):
     assert "hosttune_tries=2" in guest.out("grub-editenv - list")
     playbook("playbooks/revert.yml", guest)
     assert guest.out(listing) == before
+
+
+def test_where_grub_cannot_count_the_user_is_asked_first(fresh):
+    """The guest has no LVM, so sysfs is made to say that its root lies on it."""
+    disk = "$(readlink -f /sys/class/block/vda1)"
+    fresh.run(f"mkdir -p /run/lvm/dm && cp {disk}/{{dev,partition,start,size,uevent}} /run/lvm")
+    fresh.run(f"echo LVM-x >/run/lvm/dm/uuid && mount --bind /run/lvm {disk}")
+    boot = fresh.boot_id()
+    play = playbook("site.yml", fresh, {"hosttune_isolated_cpus": "3", "hosttune_reboot": True}, TAGS, check=False)
+    said = " ".join(play.output.split())
+    assert play.rc and "on LVM" in said and "hosttune_reboot_unguarded=true" in said
+    assert fresh.boot_id() == boot
+
+
+def test_the_host_flags_an_installed_kernel_that_needs_a_quirk(fresh):
+    quirk = {"hosttune_kernel_quirks": [{"kernels": "*-rt-*", "args": "lab.quirk=1", "why": "the lab says so"}]}
+    playbook("site.yml", fresh, quirk, TAGS)
+    assert "lab.quirk" not in fresh.out("hosttune check kernel cmdline")
+    release = fresh.install_second_kernel()
+    said = fresh.run("hosttune check kernel cmdline", check=False)
+    assert said.returncode == 1 and release in said.stdout and "lab.quirk=1" in said.stdout
+
+
+def test_retune_fails_a_host_that_loses_its_rdma_devices(fresh):
+    no_link = {"hosttune_kernel_args": "twin.cables=0", "hosttune_reboot": True}
+    play = playbook("playbooks/retune.yml", fresh, no_link, check=False)
+    assert play.rc and re.search(r"^spark-1 .*FAILED: .*rocep1s0f0", play.output, re.MULTILINE)
