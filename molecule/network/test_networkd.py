@@ -5,6 +5,8 @@ from network_lab import RX, RX1, TX, TX1, converge, etc, failing, live, lock_out
 
 from lab import playbook
 
+pytestmark = pytest.mark.full
+
 INSTALLER = """network:
   version: 2
   ethernets:

@@ -1,5 +1,6 @@
 """Ports under NetworkManager. Each test goes on from where the one before it ended, unless it asks for `fresh`."""
 
+import pytest
 from network_lab import (
     RX,
     RX1,
@@ -85,6 +86,7 @@ def test_everything_comes_back_after_a_replug_and_a_second_run_changes_nothing(g
     assert_nic(guest, 4096, "off")
 
 
+@pytest.mark.full
 def test_a_change_waits_for_a_job_unless_it_may_disrupt(guest):
     guest.restore("ports")
     start_job(guest)
@@ -116,6 +118,7 @@ def test_a_change_that_locks_new_connections_out_is_rolled_back(guest):
     assert profiles(guest) == ["hosttune-rx", "hosttune-spare", "hosttune-tx", "management"]
 
 
+@pytest.mark.full
 def test_the_link_test_names_the_pair_that_fails(guest, tmp_path):
     guest.restore("ports")
     guest.run(f"ip netns add peer; ip link set {RX1} netns peer; ip -n peer link set {RX1} mtu 9000 up")
@@ -131,6 +134,7 @@ def test_the_link_test_names_the_pair_that_fails(guest, tmp_path):
     assert play.rc and f"FAILED: {pair}: small packets pass, 9000-byte packets do not" in " ".join(play.output.split())
 
 
+@pytest.mark.full
 def test_rivals_are_refused_by_name_then_set_aside_and_revert_puts_them_back(fresh):
     add = f"nmcli connection add type ethernet ifname {TX} con-name"
     fresh.run(f"{add} by-hand ipv4.method manual ipv4.addresses 192.168.200.1/24; nmcli connection up by-hand")
