@@ -16,7 +16,10 @@ OTHER = {"hosttune_mrrs": 1024, "hosttune_governor": "ondemand", "hosttune_kerne
 
 def originals(guest):
     concerns = json.loads(guest.out(f"cat {STATE}"))["concerns"]
-    return {name: concerns[name]["originals"] for name in ("cmdline", "pcie", "governor")}
+    kept = {name: concerns[name]["originals"] for name in ("cmdline", "pcie", "governor")}
+    # A folder that several concerns use passes between their lists.
+    folders = {folder for entry in concerns.values() for folder in entry["originals"]["folders"]}
+    return {"folders": folders, **{name: {"files": o["files"], "live": o["live"]} for name, o in kept.items()}}
 
 
 @contextmanager
