@@ -1,0 +1,4 @@
+---
+platforms:
+  - name: spark-1
+  - name: spark-2
