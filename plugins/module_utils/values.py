@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Mapping
-from difflib import get_close_matches
 from typing import Any
 
 from . import cpulist
@@ -21,14 +20,16 @@ def clean(value: object) -> object:
     return value.strip("\ufeff \t\r\n\u00a0") if isinstance(value, str) else value
 
 
+def like(word: str, known: list[str], least: float = 0.5) -> str | None:
+    """The nearest known word, if it is near enough to have been meant."""
+    from difflib import get_close_matches  # here, since most runs have no misspelt word
+
+    return next(iter(get_close_matches(word.lower(), known, 1, least)), None)
+
+
 def nearest(word: str, known: list[str]) -> str:
     """The known word that is most like a misspelt one."""
-    return get_close_matches(word.lower(), known, 1, 0)[0]
-
-
-def _like(word: str, known: list[str]) -> str | None:
-    """The nearest known word, if it is near enough to have been meant."""
-    return next(iter(get_close_matches(word.lower(), known, 1, 0.5)), None)
+    return like(word, known, 0) or known[0]
 
 
 def boolean(value: object) -> bool:
@@ -61,7 +62,7 @@ def choice(*words: str) -> Parser:
         for known in words:
             if word == known.replace("-", "_"):
                 return known
-        near = _like(word, list(words))
+        near = like(word, list(words))
         raise ValueError(f"write one of {', '.join(words)}" + (f" (the nearest is {near})" if near else ""))
 
     return parse
@@ -175,7 +176,7 @@ def mapping(fields: Mapping[str, Parser], required: tuple[str, ...] = ()) -> Par
         faults = [f"{key} is missing; add it" for key in required if value.get(key) is None]
         for key, entry in value.items():
             if key not in fields:
-                near = _like(str(key), list(fields))
+                near = like(str(key), list(fields))
                 hint = f"did you mean {near}?" if near else f"the keys are {', '.join(fields)}"
                 faults.append(f"{key} is not a known key; {hint}")
             elif entry is not None:

@@ -49,7 +49,7 @@ def _reader(compiled: bool) -> bytes:
         *(Path(file) for found in finder.modules.values() if (file := vars(found)["__file__"])),
     ]
     members = {
-        "hosttune/__init__.py": b"",
+        "hosttune/__init__.py": zipapp.PACKAGE.encode(),
         **{f"hosttune/{file.relative_to(source)}": file.read_bytes() for file in files},
     }
     if compiled:

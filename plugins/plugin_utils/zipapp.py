@@ -8,6 +8,19 @@ import zipfile
 
 from . import catalog
 
+# Python's own importer reads and decodes each member twice, the first time only to tell its file name.
+PACKAGE = """import sys
+from zipimport import zipimporter
+
+
+class Importer(zipimporter):
+    def get_filename(self, name):
+        return f"{self.archive}/{name.replace('.', '/')}{'/__init__' if self.is_package(name) else ''}.py"
+
+
+sys.path_hooks.insert(0, Importer)
+"""
+
 _MAIN = """import gc
 import json
 import sys
@@ -46,7 +59,8 @@ def build() -> bytes:
     """The same bytes for the same sources."""
     source = catalog.ROOT / "plugins/module_utils"
     members = {f"hosttune/{path.relative_to(source)}": path.read_text("utf-8") for path in source.rglob("*.py")}
-    members.update({"hosttune/__init__.py": "", "__main__.py": _MAIN, "profiles.json": json.dumps(catalog.profiles())})
+    members.update({"hosttune/__init__.py": PACKAGE, "__main__.py": _MAIN})
+    members["profiles.json"] = json.dumps(catalog.profiles())
     if catalog.pynvml_source():
         members["pynvml.txt"] = catalog.pynvml_source() or ""
     stream = io.BytesIO()

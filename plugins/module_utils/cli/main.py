@@ -86,7 +86,10 @@ def _damage(error: Exception, args: argparse.Namespace) -> str:
 
 
 def _run(installation: Installation, argv: Sequence[str] | None, more: Sequence[Any]) -> int:
-    args = build_parser([*COMMANDS, *more]).parse_args(argv)
+    words, commands = sys.argv[1:] if argv is None else argv, [*COMMANDS, *more]
+    # Only the help and the completion need the options of every command, which take a while to set up.
+    chosen = [command for command in commands if command.NAME in words[:1] and command is not completion]
+    args = build_parser(chosen or commands).parse_args(words)
     try:
         status: int = args.handler(Context(args, installation))
     except (HosttuneError, OSError):

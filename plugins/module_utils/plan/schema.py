@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from difflib import get_close_matches
 
 from .. import values
 from ..common import KEEP, NONE
@@ -117,8 +116,8 @@ def parse_one(variable: Variable, value: object) -> object:
 def _meant(key: str) -> str | None:
     """The variable of ours that a name is, or is a near miss of."""
     name = key.lower().removeprefix(PREFIX)
-    near = [name] if name in VARIABLES else get_close_matches(name, list(VARIABLES), 1, _NEAR_MISS)
-    return PREFIX + near[0] if near else None
+    near = name if name in VARIABLES else values.like(name, list(VARIABLES), _NEAR_MISS)
+    return near and PREFIX + near
 
 
 def is_foreign(key: str) -> bool:
