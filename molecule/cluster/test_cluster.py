@@ -16,8 +16,6 @@ pytestmark = pytest.mark.full
 
 # What the ports claim to carry, in Mb/s. Under emulation a link moves somewhat more.
 SPEED = 10
-# Or each function of a port would answer ARP for the other.
-DGX_OS = "net.ipv4.conf.all.arp_ignore = 1\nnet.ipv4.conf.all.arp_announce = 2\n"
 AUTO = {
     "hosttune_fabric": "auto",
     "hosttune_ports": None,
@@ -31,8 +29,6 @@ def panel(guests):
     for guest in guests:
         use_soft_roce(guest)
         twin_options(guest, speed=SPEED)
-        guest.put("/etc/sysctl.d/20-nvidia-defaults.conf", DGX_OS)
-        guest.run("systemctl restart systemd-sysctl")
     with Panel(guests) as made:
         yield made
 

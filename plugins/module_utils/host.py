@@ -102,6 +102,10 @@ class Host:
         """Run a command that only reads. Call it inside `answer`, so that snapshots keep the outcome."""
         return run_command(argv, timeout, stdin)
 
+    def installed(self, command: str) -> bool | None:
+        """Whether a command is there; None on a snapshot. Call it inside `answer`, too."""
+        return find_command(command) is not None if self.live else None
+
     def answer(self, name: str, work: Callable[[], T]) -> T:
         """Something worked out from commands, from processes or from files that may hold secrets.
 

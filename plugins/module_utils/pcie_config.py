@@ -11,6 +11,11 @@ _EXPRESS, _ACS = 0x10, 0x000D
 _ACS_REDIRECTS = 0x000C  # peer-to-peer requests and completions go up to the root complex
 
 
+def locked(lockdown: str | None) -> str | None:
+    """Why nothing can be written in this mode of lockdown; None where it can."""
+    return None if lockdown in (None, "none") else LOCKED.format(lockdown)
+
+
 def _word(config: bytes, offset: int) -> int:
     return int.from_bytes(config[offset : offset + 2], "little")
 

@@ -33,6 +33,7 @@ class Setting:
     name: ClassVar[str]  # its key in the plan and in the record
     unit: ClassVar[str | None] = None  # what sets it at boot; running the same now proves that it will
     disruptive: ClassVar[bool] = False  # a change would break a running job
+    label: ClassVar[str] = "{}"  # what people call a subject
     summary: ClassVar[str | None] = None  # one name for a change to all subjects
     hint: ClassVar[str] = ""  # for a value that does not read back
 
@@ -57,9 +58,14 @@ class Setting:
         """Set subjects that have one title. Returns the system's objection, if it has one."""
         return "; ".join(filter(None, (self.tx.system.poke(path, str(value)) for path, value in values.items())))
 
+    def run(self, *argv: str) -> str:
+        """Run a command. Returns its objection, if it fails."""
+        done = self.tx.system.run(argv, 60)
+        return " ".join((done.err or done.out).split()) or f"exit status {done.rc}" if done.rc else ""
+
     def title(self, subject: str) -> str:
-        """What people call it. Subjects with one title are written together."""
-        return subject
+        """Subjects with one title are written together."""
+        return self.label.format(subject)
 
     def show(self, values: Mapping[str, Live]) -> str:
         """Values for a diff or a message."""

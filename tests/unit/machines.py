@@ -22,6 +22,10 @@ SPARK_PORTS = {
 }
 
 
+def prefixed(variables):
+    return {f"hosttune_{name}": value for name, value in variables.items()}
+
+
 def config_space(mrrs=512, mps=512, mps_max=512, acs=False, express=0x60):
     space = bytearray(4096)
     space[0x34], space[0x40], space[0x41], space[express] = 0x40, 0x01, express, 0x10
@@ -181,16 +185,17 @@ class Machine:
 
     def facts(self, **variables):
         """Some are read only for the variables that need them."""
-        named = schema.named({f"hosttune_{k}": v for k, v in variables.items()}, catalog.profiles())
+        named = schema.named(prefixed(variables), catalog.profiles())
         return gather(Folder(str(self.root)), catalog.profiles(), named=named)
 
     def plan(self, **variables):
         """Variables are given without their prefix."""
-        typed = {f"hosttune_{k}": v for k, v in variables.items()}
-        return make_plan(self.facts(**variables), catalog.profiles(), typed)
+        return make_plan(self.facts(**variables), catalog.profiles(), prefixed(variables))
 
     def audit(self, check=None, **variables):
-        return [r for r in audit(self.facts(**variables), self.plan(**variables)) if check in (None, r["check"])]
+        facts = self.facts(**variables)
+        results = audit(facts, make_plan(facts, catalog.profiles(), prefixed(variables)))
+        return [r for r in results if check in (None, r["check"])]
 
 
 def spark(root, cabled=True, oem=False, name="spark1"):

@@ -142,6 +142,18 @@ def test_a_broken_driver_costs_only_its_answer(tmp_path, monkeypatch, source, wo
     assert words in ask(tmp_path, source)["error"]
 
 
+@pytest.mark.parametrize(
+    ("state", "age", "stuck"), [("D", 900, True), ("R", 900, True), ("Z", 900, False), ("D", 0, False)]
+)
+def test_a_question_that_is_still_stuck_spares_later_checks_the_wait(tmp_path, monkeypatch, state, age, stuck):
+    monkeypatch.setattr(nvml, "TIMEOUT", 0.3)
+    started = (1000 - age) * os.sysconf("SC_CLK_TCK")
+    machine = Machine(tmp_path).write("/proc/uptime", "1000.00 1.00")
+    machine.write("/proc/77/stat", f"77 ({nvml.CHILD_NAME}) {state} {'0 ' * 18}{started} 0")
+    error = ask(tmp_path, "import time\ndef nvmlInit(): time.sleep(600)")["error"]
+    assert ("no answer to an earlier check" if stuck else "no answer in 0.3 s") in error
+
+
 def test_commands_that_are_missing_or_hang_are_results():
     assert run_command(["no-such-program"]).rc == 127
     assert run_command(["sleep", "600"], timeout=0.05).rc == 124

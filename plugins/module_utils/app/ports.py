@@ -7,6 +7,7 @@ from contextlib import suppress
 from .. import values
 from ..audit.topology import path
 from ..common import HosttuneError
+from ..concerns.nic_hotplug import nic_may_leave
 from ..model.app import AppPort
 from ..model.facts import Facts
 from ..model.gpu import Gpu
@@ -61,7 +62,7 @@ def choose(facts: Facts, plan: Plan, gpu: Gpu | None, tx: str | None, rx: str | 
     usable = [port for port in known if port["interface"] not in facts["management"]["interfaces"]]
     usable = [port for port in usable if port["name"] or port["pci"] in plan["nics"]] or usable
     if not usable and not (known and tx and rx):
-        why = "plug in a cable, or declare the ports in hosttune_ports" if facts["nic_hotplug"] else "fit one"
+        why = "plug in a cable, or declare the ports in hosttune_ports" if nic_may_leave(facts, plan) else "fit one"
         why = "to use the management port all the same, name it with --tx and --rx" if known else why
         raise HosttuneError(f"this host has no ConnectX or BlueField port for an application: {why}")
 

@@ -10,16 +10,9 @@ from ..facts.nvml import driver_loaded
 from ..model.record import Live
 from ..setting import Setting, SettingsDriver, Unreadable
 
-UNIT = "hosttune-gpu.service"
-
 
 class _OfDriver(Setting):
-    unit = UNIT
-
-    def run(self, *argv: str) -> str:
-        """What a command said if it failed."""
-        done = self.tx.system.run(argv, 60)
-        return " ".join((done.err or done.out).split()) or f"exit status {done.rc}" if done.rc else ""
+    unit = "hosttune-gpu.service"
 
     @cached_property
     def silent(self) -> str:
@@ -40,9 +33,7 @@ class _OfDriver(Setting):
 
 
 class Persistence(_OfDriver):
-    """By bus id."""
-
-    name = "gpu_persistence"
+    name, label = "gpu_persistence", "persistence mode of {}"
 
     def _modes(self) -> dict[str, bool]:
         query = ["nvidia-smi", "--query-gpu=pci.bus_id,persistence_mode", "--format=csv,noheader"]
@@ -51,9 +42,6 @@ class Persistence(_OfDriver):
 
     def targets(self) -> dict[str, Live]:
         return {} if self.silent else dict.fromkeys(self._modes(), True)
-
-    def title(self, subject: str) -> str:
-        return f"persistence mode of {subject}"
 
     def read(self, subject: str) -> bool | None:
         return self._modes().get(subject) if self.loaded() else None
@@ -65,16 +53,13 @@ class Persistence(_OfDriver):
 class ClockLock(_OfDriver):
     """A lock cannot be read from the driver, so the unit leaves a stamp when nvidia-smi has accepted it."""
 
-    name = "gpu_clocks"
+    name, label = "gpu_clocks", "the GPU's clock lock"
 
     def targets(self) -> dict[str, Live]:
         return {CLOCK_STAMP: str(self.tx.wanted[self.name])}
 
     def originals(self) -> dict[str, Live]:
         return {CLOCK_STAMP: "unlocked"} if self.host.exists(CLOCK_STAMP) else self.tx.originals(self.name)
-
-    def title(self, subject: str) -> str:
-        return "the GPU's clock lock"
 
     def read(self, subject: str) -> str:
         self.loaded()
@@ -88,14 +73,11 @@ class ClockLock(_OfDriver):
 
 
 class Peermem(_OfDriver):
-    name = "peermem"
+    name, label = "peermem", "nvidia_peermem"
     hint = "EINVAL from nvidia_peermem means that it was built without OFED."
 
     def targets(self) -> dict[str, Live]:
         return {"loaded": True}
-
-    def title(self, subject: str) -> str:
-        return "nvidia_peermem"
 
     def read(self, subject: str) -> bool:
         return self.host.exists("/sys/module/nvidia_peermem")

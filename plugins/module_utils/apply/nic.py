@@ -66,8 +66,7 @@ class _Ethtool(OfNics):
         return " ".join(f"{subject.split()[1]} {value}" for subject, value in sorted(spelt.items()))
 
     def write(self, values: Mapping[str, Live]) -> str:
-        argv = ["ethtool", self.option, self.interface(min(values)) or "", *self.show(values).split()]
-        return self.tx.system.run(argv).err.strip()
+        return self.run("ethtool", self.option, self.interface(min(values)) or "", *self.show(values).split())
 
 
 class Rings(_Ethtool):

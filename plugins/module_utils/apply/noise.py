@@ -84,16 +84,13 @@ class Throttling(_Quiet):
 class Systemd(_Quiet):
     """A reload applies a new CPUAffinity, but does not undo one that was removed. The subject is the process id."""
 
-    name, unit = "systemd_affinity", None
+    name, label, unit = "systemd_affinity", "systemd's CPUs", None
 
     def targets(self) -> dict[str, Live]:
         return {"1": self.online(self.cpus("housekeeping"))}
 
     def originals(self) -> dict[str, Live]:
         return {pid: self.online(cpulist.parse(str(cpus))) for pid, cpus in super().originals().items()}
-
-    def title(self, subject: str) -> str:
-        return "systemd's CPUs"
 
     def read(self, subject: str) -> str | None:
         return self.online(cpulist.read(noise.systemd_cpus(self.host))) or None

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 
 from .. import pcie_config
 from ..common import HosttuneError
 from ..facts.pci import DEVICES, nic_addresses
+from ..facts.system import lockdown
 from ..host import find_command
 from ..model.record import Live
 from ..setting import Setting, SettingsDriver
@@ -16,7 +16,7 @@ from ..setting import Setting, SettingsDriver
 class Mrrs(Setting):
     """By PCI address. setpci exits 0 when its write is ignored, so only the value that reads back counts."""
 
-    name, unit = "mrrs", "hosttune-pcie.service"
+    name, label, unit = "mrrs", "MRRS of {}", "hosttune-pcie.service"
     hint = "Where a hypervisor ignores the write, set hosttune_mrrs=none."
 
     def targets(self) -> dict[str, Live]:
@@ -25,21 +25,16 @@ class Mrrs(Setting):
     def dropped(self, subject: str) -> bool:
         return subject not in self.tx.wanted.get("nics", [subject])
 
-    def title(self, subject: str) -> str:
-        return f"MRRS of {subject}"
-
     def read(self, subject: str) -> int | None:
         return pcie_config.decode(self.host.read(f"{DEVICES}/{subject}/config", 256))["mrrs"]
 
     def write(self, values: Mapping[str, Live]) -> str:
         ((address, size),) = values.items()
-        field = f"CAP_EXP+8.w={(int(str(size)).bit_length() - 8) << 12:04x}:7000"
-        return self.tx.system.run(["setpci", "-s", address, field]).err.strip()
+        return self.run("setpci", "-s", address, f"CAP_EXP+8.w={(int(str(size)).bit_length() - 8) << 12:04x}:7000")
 
     def blocked(self) -> str | None:
-        lockdown = re.search(r"\[(integrity|confidentiality)\]", self.host.text("/sys/kernel/security/lockdown") or "")
-        cause = f"MRRS {self.tx.wanted['mrrs']} is blocked: {pcie_config.LOCKED}. To mend it, {pcie_config.UNLOCK}."
-        return cause.format(lockdown[1]) if lockdown else None
+        cause = pcie_config.locked(lockdown(self.host))
+        return cause and f"MRRS {self.tx.wanted['mrrs']} is blocked: {cause}. To mend it, {pcie_config.UNLOCK}."
 
 
 class Pcie(SettingsDriver):

@@ -50,24 +50,17 @@ def _persistence(facts: Facts, gpu: Gpu) -> Result:
         return unanswered(facts, "persistence", gpu, "nvml")
     if gpu["nvml"]["persistence"] is None:
         return result("persistence", label(gpu), "skipped", "the GPU has no persistence mode")
-    return compare(
-        facts,
-        "gpu",
-        "persistence",
-        label(gpu),
-        wanted="on",
-        configured="on" if "gpu_persistence" in on_disk(facts, "gpu").wanted else None,
-        live="on" if gpu["nvml"]["persistence"] else "off",
-        rival=_DAEMON if _DAEMON in facts["services"]["enabled"] else "",
-    )
+    configured = "on" if "gpu_persistence" in on_disk(facts, "gpu").wanted else None
+    live = "on" if gpu["nvml"]["persistence"] else "off"
+    rival = _DAEMON if _DAEMON in facts["services"]["enabled"] else ""
+    return compare(facts, "gpu", "persistence", label(gpu), wanted="on", configured=configured, live=live, rival=rival)
 
 
 def _locked_clocks(facts: Facts, gpu: Gpu, lock: object) -> Result:
-    stamp = facts["nvidia"]["clock_lock"]
-    if not gpu["nvml"] and stamp != str(lock) and on_disk(facts, "gpu").wanted.get("gpu_clocks") == lock:
+    stamp, recorded = facts["nvidia"]["clock_lock"], on_disk(facts, "gpu").wanted.get("gpu_clocks")
+    if not gpu["nvml"] and stamp != str(lock) and recorded == lock:
         return unanswered(facts, "gpu-clocks", gpu, "nvml")
     live = f"{gpu['nvml']['sm_mhz']} MHz" if gpu["nvml"] and above_lock(gpu, lock) else stamp or "not locked"
-    recorded = on_disk(facts, "gpu").wanted.get("gpu_clocks")
     rival = ", ".join(facts["services"]["setters"]["gpu-clocks"])
     values: Sides = {"wanted": str(lock), "configured": recorded and str(recorded), "live": live}
     found = compare(facts, "gpu", "gpu-clocks", label(gpu), faults=(), rival=rival, **values)

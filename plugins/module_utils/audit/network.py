@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..common import KEEP, NONE
+from ..concerns.nic_hotplug import nic_may_leave
 from ..model.facts import Facts
 from ..model.hardware import Nic
 from ..model.network import Port, interface_named, name_of
@@ -13,7 +14,7 @@ from ..model.result import Result, Waits
 from ..network import claims_on_port, port_state
 from ..network.configuration import NM
 from ..plan.network import JUMBO
-from .result import AS_ROOT, RUN_SITE, Finding, Sides, result
+from .result import AS_ROOT, DISRUPT, RUN_SITE, Finding, Sides, result
 
 CHECKS = {
     "address": "each declared port is up with its address, now and after the next boot",
@@ -25,7 +26,6 @@ CHECKS = {
     "port-config": "netplan files and profiles that compete for a declared port, or are not understood",
 }
 
-DISRUPT = f"{RUN_SITE} when the job has ended, or with hosttune_disrupt=true"
 _USER_SPACE_DRIVERS = ("vfio-pci", "mlx5_vfio_pci", "uio_pci_generic", "igb_uio", "pci-stub")
 
 
@@ -143,7 +143,7 @@ def _cables(facts: Facts, plan: Plan, present: list[Port]) -> Iterator[Result]:
         reason, fix = _without_interface(on_bus[port["pci"] or ""])
         yield result("cable", port["interface"] or port["pci"] or "", "blocked", reason, fix, concern="network")
     gone = [port for port in missing if port["pci"] not in on_bus]
-    hotplug = facts["nic_hotplug"] or plan["traits"]["nic_hotplug"]
+    hotplug = nic_may_leave(facts, plan)
     why = "the ConnectX is off the PCI bus" + (", as on a Spark without a cable" if hotplug else "")
     if gone:
         reason = f"{why}; waiting for it: {', '.join(port['name'] for port in gone)}"

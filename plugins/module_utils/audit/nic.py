@@ -8,8 +8,7 @@ from ..model.facts import Facts
 from ..model.network import interface_named
 from ..model.plan import Plan
 from ..model.result import Result
-from .network import DISRUPT
-from .result import Finding, compare, on_disk, result, unmanaged
+from .result import compare, on_disk, result, unless_busy, unmanaged
 
 CHECKS = {
     "rings": "the ring sizes of each chosen NIC",
@@ -29,12 +28,6 @@ def _text(values: Mapping[str, object] | None, ways: Container[str]) -> str | No
         return None
     spelt = {way: ("on" if v else "off") if isinstance(v, bool) else v for way, v in values.items() if way in ways}
     return ", ".join(f"{way} {value}" for way, value in sorted(spelt.items()))
-
-
-def _unless_busy(plan: Plan, entry: Result) -> Result:
-    if entry["status"] != "drift" or not plan["busy"]:
-        return entry
-    return Finding("pending", f"it waits because {plan['busy'][0]}", DISRUPT, "job").about(entry)
 
 
 def without_interface(facts: Facts) -> dict[str, str]:
@@ -76,7 +69,7 @@ def _managed(facts: Facts, plan: Plan, setting: str) -> Iterator[Result]:
             rival=", ".join(facts["services"]["setters"]["ethtool"]),
             unread="the driver does not tell",
         )
-        yield _unless_busy(plan, entry) if live != entry["wanted"] and disk.managed and not disk.faults else entry
+        yield unless_busy(plan, entry) if live != entry["wanted"] and disk.managed and not disk.faults else entry
     unseen = {address: why for address, why in without_interface(facts).items() if address in addresses}
     for address, why in unseen.items():
         fix = "look with ethtool where its interface is; `lspci -k` shows its driver"
@@ -121,4 +114,4 @@ def check(facts: Facts, plan: Plan) -> Iterator[Result]:
         elif other["status"] == "skipped" and setting == "pause" and setting not in plan["concerns"]["nic"]["kept"]:
             yield from _pause_as_found(facts, plan)
         else:
-            yield _unless_busy(plan, other)
+            yield unless_busy(plan, other)

@@ -12,7 +12,7 @@ from ..model.plan import Plan
 from ..model.result import Result
 from ..plan.noise import affinity_override, shown
 from . import interrupts
-from .result import AS_ROOT, RUN_SITE, compare, on_disk, on_fallback, result, unmanaged
+from .result import AS_ROOT, RUN_SITE, Finding, compare, on_disk, on_fallback, result, unmanaged
 
 CHECKS = {
     "irq": "interrupts on the isolated CPUs, and irqbalance",
@@ -56,21 +56,15 @@ def _with_fair_server(facts: Facts, found: Result) -> Result:
     """`found` is ok by the sysctl. From kernel 6.12 that no longer ends throttling by itself."""
     runs, takes = facts["noise"]["fair_server"], "takes up to 50 ms a second from a real-time thread"
     if runs:
-        return {**found, "status": "drift", "live": "on", "reason": f"the fair server still {takes}", "fix": RUN_SITE}
+        return Finding("drift", f"the fair server still {takes}", RUN_SITE).about({**found, "live": "on"})
     if runs is False or release_order(facts["kernel"]["release"] or "") < release_order("6.12"):
         return found
     if facts["lockdown"] not in (None, "none"):
         reason = f"kernel lockdown forbids turning off the fair server, which {takes}"
         fix = "turn Secure Boot off in the firmware setup, or unset hosttune_rt_throttling"
-        return {**found, "status": "blocked", "live": "on", "reason": reason, "fix": fix}
+        return Finding("blocked", reason, fix).about({**found, "live": "on"})
     reason = f"debugfs does not show the fair server, which {takes}"
-    return {
-        **found,
-        "status": "unknown",
-        "live": None,
-        "reason": reason,
-        "fix": f"{AS_ROOT}, with /sys/kernel/debug mounted",
-    }
+    return Finding("unknown", reason, f"{AS_ROOT}, with /sys/kernel/debug mounted").about({**found, "live": None})
 
 
 def _owner(fault: str, managed: list[str]) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .. import pcie_config
+from ..concerns.nic_hotplug import nic_may_leave
 from ..model.facts import Facts
 from ..model.plan import Plan
 from ..model.result import Result
@@ -20,47 +21,32 @@ CHECKS = {
 _SHORT = "PCI configuration space could not be read in full, which takes root"
 
 
-def _locked(facts: Facts) -> bool:
-    return facts["lockdown"] not in (None, "none")
-
-
 def _no_nic(facts: Facts, plan: Plan, check: str) -> Result:
     if not facts["pci_readable"]:
         return result(check, "nics", "unknown", "the PCI bus could not be read", "check the host itself")
-    if facts["nic_hotplug"] or plan["traits"]["nic_hotplug"]:
+    if nic_may_leave(facts, plan):
         return result(check, "nics", "skipped", "the ConnectX is off the bus, as it is without a cable")
     return result(check, "nics", "skipped", "no ConnectX or BlueField is present")
 
 
 def _mrrs(facts: Facts, plan: Plan) -> list[Result]:
-    skipped = unmanaged(facts, plan, "pcie", "mrrs", "mrrs")
-    if skipped:
-        return [skipped]
+    if other := unmanaged(facts, plan, "pcie", "mrrs", "mrrs"):
+        return [other]
     wanted, disk = plan["concerns"]["pcie"]["wanted"], on_disk(facts, "pcie")
     size = wanted["mrrs"]
     if disk.faults:
         return [result("mrrs", "nics", "drift", "; ".join(disk.faults), RUN_SITE, wanted=size, concern="pcie")]
     each: list[Result] = []
     shared: list[Result] = []
-    for nic in facts["nics"]:
-        address = nic["address"]
+    rival, locked = ", ".join(facts["services"]["setters"]["mrrs"]), pcie_config.locked(facts["lockdown"])
+    for address, live in ((nic["address"], nic["mrrs"]) for nic in facts["nics"]):
         if address not in wanted.get("nics", [address]):
             continue
         configured = disk.wanted.get("mrrs") if address in disk.wanted.get("nics", [address]) else None
-        rival = ", ".join(facts["services"]["setters"]["mrrs"])
-        found = compare(
-            facts,
-            "pcie",
-            "mrrs",
-            address,
-            wanted=size,
-            configured=configured,
-            live=nic["mrrs"],
-            rival=rival,
-            unread=_SHORT,
-        )
-        if _locked(facts) and nic["mrrs"] not in (None, size):
-            found = Finding("blocked", pcie_config.LOCKED.format(facts["lockdown"]), pcie_config.UNLOCK).about(found)
+        sides: Sides = {"wanted": size, "configured": configured, "live": live}
+        found = compare(facts, "pcie", "mrrs", address, rival=rival, unread=_SHORT, **sides)
+        if locked and live not in (None, size):
+            found = Finding("blocked", locked, pcie_config.UNLOCK).about(found)
         (shared if found["status"] in ("blocked", "unknown") else each).append(found)
     return each + merged(shared) or [_no_nic(facts, plan, "mrrs")]
 
@@ -106,7 +92,7 @@ def _secure_boot(facts: Facts) -> Result:
     if facts["lockdown"] is None and facts["secure_boot"] is None:
         return result("secure-boot", "host", "unknown", "the kernel shows neither state", "run mokutil --sb-state")
     state = {True: "on", False: "off", None: "unknown"}[facts["secure_boot"]]
-    reason = "lockdown forbids changing MRRS" if _locked(facts) else ""
+    reason = "lockdown forbids changing MRRS" if pcie_config.locked(facts["lockdown"]) else ""
     return result("secure-boot", "host", "ok", reason, live=f"{state}, lockdown {facts['lockdown'] or 'none'}")
 
 

@@ -19,6 +19,7 @@ FAILING: tuple[Status, ...] = ("drift", "blocked", "pending")
 RUN_SITE = "run the playbook hosttune.gpu.site"
 AS_ROOT = "run the check as root"
 REBOOT = f"reboot, or {RUN_SITE} with hosttune_reboot=true"
+DISRUPT = f"{RUN_SITE} when the job has ended, or with hosttune_disrupt=true"
 
 
 class Sides(TypedDict, total=False):
@@ -130,6 +131,13 @@ def unmanaged(facts: Facts, plan: Plan, concern: str, check: str, setting: str, 
         reason = "no longer wanted, and not given back yet"
         return result(check, "host", "drift", reason, RUN_SITE, wanted="none", configured="set", concern=concern)
     return result(check, "host", "skipped", why or "not asked for")
+
+
+def unless_busy(plan: Plan, entry: Result) -> Result:
+    """A result for a setting whose change would break a running job."""
+    if entry["status"] != "drift" or not plan["busy"]:
+        return entry
+    return Finding("pending", f"it waits because {plan['busy'][0]}", DISRUPT, "job").about(entry)
 
 
 def on_fallback(entry: Result) -> Result:

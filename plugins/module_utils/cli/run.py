@@ -82,15 +82,15 @@ def run(context: Context) -> int:
         if "programs" not in facts["record"]["concerns"]:
             env.values.pop(mps.PIPES, None)  # no service was set up, so any daemon will do
         args.gpu_share = program["gpu_share"]
+    if args.dry_run and args.gpu_share:
+        from ..share.mps import PERCENTAGE
+
+        env.values[PERCENTAGE] = str(args.gpu_share)
+        notes.append("started like this, the program has its share only while an MPS daemon runs")
     for note in () if args.quiet else (*notes, *env.notes):
         text.warn(note)
     several_nodes = len(facts["numa"]) > 1
     if args.dry_run:
-        from ..share.mps import PERCENTAGE
-
-        if args.gpu_share:
-            env.values[PERCENTAGE] = str(args.gpu_share)
-            text.warn("started like this, the program has its share only while an MPS daemon runs")
         if args.drop_caches:
             text.emit_lines(["sync; echo 3 >/proc/sys/vm/drop_caches"])
         words = ["env", *(f"--unset={key}" for key in env.cleared), *(f"{k}={v}" for k, v in env.values.items())]

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from .. import service
 from ..facts.record import recorded
 from ..facts.services import UNITS
-from ..host import Host, find_command
+from ..host import Host
 from ..model.clock import Ptp, PtpSetup, PtpState
 from ..model.facts import Facts, Named
 from ..model.record import Live
@@ -32,7 +32,7 @@ def _state(host: Host, domain: int) -> PtpState | None:
 
 def _firmware(host: Host, facts: Facts) -> dict[str, dict[str, str]] | None:
     """One query for each card. Its numbers stand alone, or in brackets after a word."""
-    tool = next(filter(find_command, ("mstconfig", "mlxconfig")), None)
+    tool = next(filter(host.installed, ("mstconfig", "mlxconfig")), None)
     cards = [nic["address"] for nic in facts["nics"] if nic["address"].endswith(".0")]
     said = {address: host.run([tool, "-d", address, "query"], 30).out for address in cards} if tool else {}
     found = {
@@ -62,7 +62,7 @@ def _ntp_state(host: Host, unit: str) -> str | None:
 
 def _ask(host: Host, facts: Facts, setup: PtpSetup | None, aerial: bool) -> Ptp:
     return {
-        "installed": find_command("ptp4l") is not None if host.live else None,
+        "installed": host.installed("ptp4l"),
         "without_clock": [
             name for name in facts["interfaces"] if host.live and not host.list(f"/sys/class/net/{name}/device/ptp")
         ],

@@ -37,6 +37,13 @@ def plan(draft: Draft) -> None:
     draft.concern("nic_hotplug", {"nic_hotplug": KEEP if asked == KEEP else "off" if off else None})
 
 
+def nic_may_leave(facts: Facts, plan: Plan) -> bool:
+    """The kernel's switch tells. Without one the platform does, unless the inventory turns hotplug off."""
+    if facts["nic_hotplug_live"] is not None:
+        return facts["nic_hotplug_live"]
+    return facts["nic_hotplug"] or (plan["traits"]["nic_hotplug"] and not plan["concerns"]["nic_hotplug"]["wanted"])
+
+
 class Hotplug(Driver):
     """NVIDIA's service arms it at boot if the file is there. The live switch is left alone."""
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from .. import values
 from ..apply.nic import OfNics
-from ..audit.result import Finding, compare, merged, on_disk, result, unmanaged
+from ..audit.result import compare, merged, on_disk, result, unless_busy, unmanaged
 from ..common import KEEP, NONE, Json
 from ..facts.record import recorded
 from ..host import Host, Output
@@ -21,7 +21,7 @@ from ..model.settings import Lossless, NicChoice
 from ..network import rdma
 from ..plan import nic
 from ..plan.draft import Draft, Variable, problem_text
-from ..setting import AFTER_THE_JOB, SettingsDriver
+from ..setting import SettingsDriver
 
 Run = Callable[[Sequence[str]], Output]
 _CONFIGFS = "/sys/kernel/config/rdma_cm"
@@ -129,7 +129,7 @@ class _Lossless(OfNics):
         return dict.fromkeys(filter(self.chosen, self.nics), self.tx.wanted[self.name]["value"])
 
     def dcb(self, address: str, what: str, verb: str, *words: str) -> str:
-        return self.tx.system.run(["dcb", what, verb, "dev", self.interface(address) or "", *words]).err.strip()
+        return self.run("dcb", what, verb, "dev", self.interface(address) or "", *words)
 
 
 class Pfc(_Lossless):
@@ -190,10 +190,5 @@ def check(facts: Facts, plan: Plan) -> Iterator[Result]:
             ", ".join(f"{p} {side[p]}" for p in parts) if all(map(side.get, parts)) else None for side in (*sides, live)
         ]
         entry = compare(facts, "roce", "roce", names[address], wanted=texts[0], configured=texts[1], live=texts[2])
-        waits = entry["status"] == "drift" and plan["busy"] and texts[0] == texts[1] and not disk.faults
-        found.append(
-            Finding("pending", f"it waits because {plan['busy'][0]}", AFTER_THE_JOB, "job").about(entry)
-            if waits
-            else entry
-        )
+        found.append(unless_busy(plan, entry) if texts[0] == texts[1] and not disk.faults else entry)
     yield from merged(found) or [result("roce", "host", "skipped", "no chosen NIC is on the PCI bus")]

@@ -93,13 +93,10 @@ def plan(draft: Draft) -> None:
 
 
 class Group(Setting):
-    name = "group"
+    name, label = "group", "the group {}"
 
     def targets(self) -> dict[str, Live]:
         return {GROUP: True}
-
-    def title(self, subject: str) -> str:
-        return f"the group {subject}"
 
     def read(self, subject: str) -> bool:
         return _members(self.host) is not None
@@ -107,11 +104,11 @@ class Group(Setting):
     def write(self, values: Mapping[str, Live]) -> str:
         if not values[GROUP] and (others := _members(self.host)):
             return f"{', '.join(others)} is still in it"
-        return self.tx.system.run(["groupadd", "--system", GROUP] if values[GROUP] else ["groupdel", GROUP]).err.strip()
+        return self.run("groupadd", "--system", GROUP) if values[GROUP] else self.run("groupdel", GROUP)
 
 
 class Members(Setting):
-    name = "users"
+    name, label = "users", "{} in the group " + GROUP
 
     def targets(self) -> dict[str, Live]:
         return dict.fromkeys(self.tx.wanted["users"], True)
@@ -119,27 +116,21 @@ class Members(Setting):
     def dropped(self, subject: str) -> bool:
         return subject not in self.tx.wanted["users"]
 
-    def title(self, subject: str) -> str:
-        return f"{subject} in the group {GROUP}"
-
     def read(self, subject: str) -> bool:
         return subject in (_members(self.host) or ())
 
     def write(self, values: Mapping[str, Live]) -> str:
         ((user, member),) = values.items()
-        return self.tx.system.run(["gpasswd", "--add" if member else "--delete", user, GROUP]).err.strip()
+        return self.run("gpasswd", "--add" if member else "--delete", user, GROUP)
 
 
 class Mount(Setting):
     """hugetlbfs has no access lists, so the group gets it. At boot a unit that the mount pulls in does the same."""
 
-    name = "mount"
+    name, label = "mount", "the group and mode of {}"
 
     def targets(self) -> dict[str, Live]:
         return {MOUNT: _OPEN}
-
-    def title(self, subject: str) -> str:
-        return f"the group and mode of {subject}"
 
     def read(self, subject: str) -> str | None:
         return _access(self.tx.system.run)
@@ -150,7 +141,7 @@ class Mount(Setting):
 
     def write(self, values: Mapping[str, Live]) -> str:
         group, mode = str(values[MOUNT]).split()
-        return "".join(self.tx.system.run([*argv, MOUNT]).err.strip() for argv in (["chgrp", group], ["chmod", mode]))
+        return self.run("chgrp", group, MOUNT) + self.run("chmod", mode, MOUNT)
 
 
 class OwnUsers(SettingsDriver):

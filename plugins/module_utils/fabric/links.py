@@ -112,13 +112,18 @@ def _subnets(facts: Facts) -> Iterator[Result]:
 
 def _arp(facts: Facts, plan: Plan) -> Iterator[Result]:
     """Both functions of a port hear each request. IP works whichever answers, but RoCE only at the right one."""
+    if not plan["traits"]["shared_ports"]:
+        return
     addressed = [name for name, live in _linked(facts).items() if any(":" not in text for text in live["addresses"])]
-    for port in sorted({nic["port"] or "" for nic in facts["nics"]}) if plan["traits"]["shared_ports"] else ():
-        names = [name for nic in facts["nics"] if nic["port"] == port and (name := nic["interface"]) in addressed]
+    by_port: dict[str, list[str]] = {}
+    for nic in facts["nics"]:
+        if nic["port"] and (name := nic["interface"]) and name in addressed:
+            by_port.setdefault(nic["port"], []).append(name)
+    for names in by_port.values():
         if len(names) > 1 and set(names) & set(facts["health"]["answer_any_arp"]):
             reason = "each answers ARP for the other's address, so a peer's RoCE packets may reach the wrong one"
             fix = "set net.ipv4.conf.all.arp_ignore to 1 and arp_announce to 2 in hosttune_sysctl, as DGX OS has them"
-            yield result("subnets", ", ".join(filter(None, names)), "advice", reason, fix)
+            yield result("subnets", ", ".join(names), "advice", reason, fix)
 
 
 def check(facts: Facts, plan: Plan) -> Iterator[Result]:

@@ -16,7 +16,7 @@ from ..model.gpu import Answers, CudaAnswer, NvmlAnswer
 from . import cuda_cache
 
 TIMEOUT = 15.0
-PATIENCE = 0.1  # how long an answer is waited for while the child of an earlier check is still stuck
+PATIENCE = 0.1  # how long a question is given while the child of an earlier check is still stuck
 CHILD_NAME = "hosttune-nvml"
 HUNG = "the driver may be hung"
 
@@ -24,11 +24,11 @@ Answer = TypeVar("Answer", NvmlAnswer, CudaAnswer)
 
 
 def _stuck_child(host: Host) -> bool:
-    """Whether a child has outlived the signal at its time-out, which only a process inside the driver does."""
+    """Whether a child has outlived the signal at its time-out, as one does that sleeps or spins inside the driver."""
     uptime = float((host.text("/proc/uptime") or "0").split()[0])
     for pid in filter(str.isdigit, host.list("/proc")):
         fields = (host.text(f"/proc/{pid}/stat") or "").partition(f" ({CHILD_NAME}) ")[2].split()
-        if fields[:1] == ["D"] and uptime - int(fields[19]) / os.sysconf("SC_CLK_TCK") > TIMEOUT:
+        if fields and fields[0] != "Z" and uptime - int(fields[19]) / os.sysconf("SC_CLK_TCK") > TIMEOUT:
             return True
     return False
 
@@ -42,7 +42,7 @@ class _Child(Generic[Answer]):
 
     def __init__(self, what: str, question: Callable[[], Answer]) -> None:
         self.what = what
-        self.deadline = time.monotonic() + TIMEOUT
+        self.began = time.monotonic()
         self.pipe, writer = os.pipe()
         self.go_between = os.fork()
         if self.go_between == 0:
@@ -71,14 +71,15 @@ class _Child(Generic[Answer]):
             pipe.write(json.dumps(answer) + "\n")
 
     def _ready(self, seconds: float) -> bool:
-        return bool(select.select([self.pipe], [], [], max(seconds, 0))[0])
+        """Wait until so long after the question was asked."""
+        return bool(select.select([self.pipe], [], [], max(self.began + seconds - time.monotonic(), 0))[0])
 
     def answer(self, host: Host) -> Answer:
         if not self._ready(PATIENCE) and _stuck_child(host) and not self._ready(0):
             return {"error": f"{self.what} has still given no answer to an earlier check; {HUNG}"}
         data = b""
         while not data.endswith(b"\n"):
-            if not self._ready(self.deadline - time.monotonic()):
+            if not self._ready(TIMEOUT):
                 return {"error": f"{self.what} gave no answer in {TIMEOUT:g} s; {HUNG}"}
             chunk = os.read(self.pipe, 1 << 16)
             if not chunk:

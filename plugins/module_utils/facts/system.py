@@ -30,9 +30,14 @@ def _secure_boot(host: Host) -> bool | None:
     return False if host.exists("/sys/firmware") and not host.exists(_SECURE_BOOT) else None
 
 
+def lockdown(host: Host) -> str | None:
+    """The kernel's mode of lockdown, which may be "none"."""
+    chosen = re.search(r"\[(\w+)\]", host.text("/sys/kernel/security/lockdown") or "")
+    return chosen[1] if chosen else None
+
+
 def read(host: Host) -> SystemFacts:
     """`live` and `privileged` are those of the moment at which a snapshot was taken."""
-    lockdown = re.search(r"\[(\w+)\]", host.text("/sys/kernel/security/lockdown") or "")
     modules = host.text("/proc/modules")
     reader = host.answer("reader", lambda: {"live": host.live, "privileged": not host.live or os.geteuid() == 0})
     return {
@@ -46,7 +51,7 @@ def read(host: Host) -> SystemFacts:
             "boot_id": host.text("/proc/sys/kernel/random/boot_id"),
             "modules": None if modules is None else sorted(re.findall(r"^\S+", modules, re.MULTILINE)),
         },
-        "lockdown": lockdown[1] if lockdown else None,
+        "lockdown": lockdown(host),
         "secure_boot": _secure_boot(host),
     }
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import cast
 
 from ..audit.result import Finding, merged, result
+from ..concerns.nic_hotplug import nic_may_leave
 from ..model.facts import Facts
 from ..model.gpu import Gpu
 from ..model.hardware import Nic
@@ -95,18 +96,11 @@ def with_changes(facts: Facts, results: list[Result]) -> list[Result]:
     return results
 
 
-def _nic_may_leave(facts: Facts, plan: Plan) -> bool:
-    """The kernel's switch tells. Without one the platform does, unless the inventory turns hotplug off."""
-    if facts["nic_hotplug_live"] is not None:
-        return facts["nic_hotplug_live"]
-    return facts["nic_hotplug"] or (plan["traits"]["nic_hotplug"] and not plan["concerns"]["nic_hotplug"]["wanted"])
-
-
 def _lost(facts: Facts, plan: Plan, good: KnownGood) -> Iterator[Result]:
     now, cures = condition(facts)["devices"], plan["traits"]["health"]
     for address, was in good["devices"].items():
         device, health = now.get(address), facts["health"]["devices"].get(address)
-        unplugged = was["kind"] == "NIC" and not device and _nic_may_leave(facts, plan)
+        unplugged = was["kind"] == "NIC" and not device and nic_may_leave(facts, plan)
         told = (health and not health["answers"]) or (device and was["kind"] == "GPU" and driver_fault(facts))
         if was["works"] and not unplugged and not told and (not device or device["works"] is False):
             reason = f"this {was['kind']} worked on {good['time'][:10]}, and " + (

@@ -8,7 +8,7 @@ from .. import service
 from ..audit.result import Finding, result
 from ..common import HosttuneError
 from ..facts.system import unknown_users
-from ..host import Host, find_command
+from ..host import Host
 from ..model.facts import Facts, Named
 from ..model.plan import Plan
 from ..model.programs import Mps
@@ -25,7 +25,7 @@ _UNIT_FILE = f"/etc/systemd/system/{mps.SERVICE}"
 
 
 def _ask(host: Host, users: list[str]) -> Mps:
-    installed = find_command(mps.CONTROL) is not None if host.live else None
+    installed = host.installed(mps.CONTROL)
     said = host.run([mps.CONTROL, "-h"]) if installed and len(users) > 1 else None
     clients = None
     if mps.answers(host, mps.SERVICE_FOLDER):
