@@ -8,14 +8,31 @@ import zipfile
 
 from . import catalog
 
-# Python's own importer reads and decodes each member twice, the first time only to tell its file name.
-PACKAGE = """import sys
+# Python's own importer opens the archive twice for each of some 200 modules. This one reads their bytecode at once.
+PACKAGE = """import marshal
+import sys
+from importlib.util import MAGIC_NUMBER
 from zipimport import zipimporter
+
+try:
+    BYTECODE = marshal.loads(__loader__.get_data(f"bytecode-{MAGIC_NUMBER.hex()}"))
+except OSError:
+    BYTECODE = {}
 
 
 class Importer(zipimporter):
+    def member(self, name):
+        return name.replace(".", "/") + ("/__init__.py" if self.is_package(name) else ".py")
+
     def get_filename(self, name):
-        return f"{self.archive}/{name.replace('.', '/')}{'/__init__' if self.is_package(name) else ''}.py"
+        return f"{self.archive}/{self.member(name)}"
+
+    def create_module(self, spec):
+        return None
+
+    def exec_module(self, module):
+        compiled = BYTECODE.get(self.member(module.__name__))
+        exec(marshal.loads(compiled[16:]) if compiled else self.get_code(module.__name__), vars(module))
 
 
 sys.path_hooks.insert(0, Importer)
@@ -23,6 +40,7 @@ sys.path_hooks.insert(0, Importer)
 
 _MAIN = """import gc
 import json
+import os
 import sys
 
 gc.disable()  # nothing that the imports make is garbage
@@ -51,7 +69,8 @@ from hosttune.cli.main import main
 
 gc.freeze()
 gc.enable()
-sys.exit(main(Installation(json.loads(data("profiles.json")), lambda: data("pynvml.txt"), load)))
+# It has flushed what it printed, and taking the modules apart would only cost time.
+os._exit(main(Installation(json.loads(data("profiles.json")), lambda: data("pynvml.txt"), load)))
 """
 
 

@@ -98,13 +98,15 @@ def test_ntp_beside_a_follower_is_drift(spark):
     assert [entry["subject"] for entry in found if entry["status"] != "ok"] == ["chrony.service"]
 
 
-def test_firmware_is_only_queried(spark, monkeypatch):
+def test_firmware_is_only_queried(spark):
     class Card:
+        def installed(self, command):
+            return True
+
         def run(self, argv, timeout):
             assert argv[-1] == "query"
             return Output(0, FIRMWARE, "")
 
-    monkeypatch.setattr(clock, "find_command", lambda name: name)
     found = running(spark, firmware=clock._firmware(Card(), spark.facts())).audit("nic-firmware", **asking("aerial"))
     assert len(found) == 2 and "set FLEX_PARSER_PROFILE_ENABLE=4 ACCURATE_TX_SCHEDULER=1`" in found[0]["fix"]
 

@@ -92,13 +92,27 @@ def test_bad_archives_are_refused(tmp_path, monkeypatch, members, words):
         snapshot.open_snapshot(tar(tmp_path / "a.tgz", members)).text("/sys/a")
 
 
-def test_the_command_on_a_host_is_one_reproducible_file(tmp_path, capsys):
+@pytest.mark.parametrize("prepare", [program.with_bytecode, bytes], ids=["bytecode", "source"])
+def test_the_command_on_a_host_is_one_reproducible_file(tmp_path, capsys, prepare):
     assert zipapp.build() == zipapp.build()
-    (tmp_path / "hosttune").write_bytes(program.with_bytecode(zipapp.build()))
+    (tmp_path / "hosttune").write_bytes(prepare(zipapp.build()))
     root = machines.igx(tmp_path / "igx").root
     command = [sys.executable, "-I", "-S", tmp_path / "hosttune", "check", "--json", "--root", root]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, json.loads(done.stdout)) == (1, printed(capsys, "check", "--root", root))
+
+
+def test_a_command_with_bytecode_compiles_none_of_its_modules(tmp_path):
+    compiled = program.with_bytecode(zipapp.build())
+    assert program.with_bytecode(compiled) == compiled
+    (tmp_path / "hosttune").write_bytes(compiled)
+    code = (
+        "import sys; sys.path.insert(0, sys.argv[1]);"
+        "sys.addaudithook(lambda event, args: event == 'compile' and print(args[1]));"
+        "import hosttune.cli.main; print(hosttune.cli.main.__file__)"
+    )
+    said = subprocess.run([sys.executable, "-IS", "-c", code, tmp_path / "hosttune"], capture_output=True, text=True)
+    assert [line for line in said.stdout.split() if "hosttune" in line] == [f"{tmp_path}/hosttune/hosttune/cli/main.py"]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,9 @@ import ast
 import subprocess
 import sys
 
+from ansible_collections.hosttune.gpu.plugins.module_utils.model.history import Condition, KnownGood
+from ansible_collections.hosttune.gpu.plugins.module_utils.model.record import Written
+
 from lab import REPO
 
 SLIPS = """
@@ -29,6 +32,12 @@ def test_a_misspelt_key_or_status_fails_mypy(tmp_path):
     assert [
         slip for slip in ("isolatd", "orginals", "relase", "cuont", "adress", "drfit", "reasn") if slip not in said
     ] == []
+
+
+def test_a_typed_value_is_a_plain_dict_and_a_type_knows_its_inherited_keys():
+    written = Written(sha256="0", mode=0o644)
+    assert (type(written), written) == (dict, {"sha256": "0", "mode": 0o644})
+    assert set() < set(Condition.__annotations__) < set(KnownGood.__annotations__)
 
 
 def test_fewer_than_one_function_in_ten_takes_or_gives_json_or_any():

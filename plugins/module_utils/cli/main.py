@@ -3,50 +3,20 @@
 from __future__ import annotations
 
 import argparse
+import importlib
 import os
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 from ..common import VERSION, HosttuneError
-from . import (
-    app_config,
-    boot,
-    check,
-    completion,
-    env,
-    facts,
-    free_hugepages,
-    history,
-    init,
-    labels,
-    measure,
-    memory_guard,
-    plan,
-    run,
-    snapshot,
-    streams,
-)
+from . import streams
 from .context import Context, Installation
 
-# Each has NAME, HELP, EXAMPLES, add_options(parser) and run(context), which returns the exit status.
-# Every start imports them all, so each imports what is slow only inside `run`.
-COMMANDS: tuple[Any, ...] = (
-    facts,
-    plan,
-    check,
-    snapshot,
-    free_hugepages,
-    app_config,
-    env,
-    labels,
-    run,
-    measure,
-    init,
-    boot,
-    history,
-    memory_guard,
-    completion,
+# Each is a module with NAME, HELP, EXAMPLES, add_options(parser) and run(context), which returns the exit status.
+COMMANDS = (
+    *("facts", "plan", "check", "snapshot", "free-hugepages", "app-config", "env", "labels", "run", "measure"),
+    *("init", "boot", "history", "memory-guard", "completion"),
 )
 
 _EPILOG = """examples:
@@ -86,10 +56,11 @@ def _damage(error: Exception, args: argparse.Namespace) -> str:
 
 
 def _run(installation: Installation, argv: Sequence[str] | None, more: Sequence[Any]) -> int:
-    words, commands = sys.argv[1:] if argv is None else argv, [*COMMANDS, *more]
-    # Only the help and the completion need the options of every command, which take a while to set up.
-    chosen = [command for command in commands if command.NAME in words[:1] and command is not completion]
-    args = build_parser(chosen or commands).parse_args(words)
+    words = sys.argv[1:] if argv is None else argv
+    # Only the help and the completion need every command, and loading them all takes a while.
+    chosen = [name for name in COMMANDS if name in words[:1] and name != "completion"]
+    commands = [importlib.import_module(f".{name.replace('-', '_')}", __package__) for name in chosen or COMMANDS]
+    args = build_parser([*commands, *more]).parse_args(words)
     try:
         status: int = args.handler(Context(args, installation))
     except (HosttuneError, OSError):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TypedDict, final
+from typing import final
+
+from .typed import TypedDict
 
 # A planned boot line: the arguments of each of its parts.
 LineParts = dict[str, list[str]]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
-
 from .boot import Boot
 from .clock import Ptp
 from .gpu import Gpu, Nvidia
@@ -16,6 +14,7 @@ from .programs import Mps
 from .record import Record
 from .settings import Cpufreq, Losses, Lossless, MemoryGuard, Noise, Sysctls, SysfsFiles, Users
 from .system import AppEnv, Job, Kernel, Os, Override, Services
+from .typed import TypedDict
 
 # What the inventory's variables name, by variable: paths, users and the like, which are read only if they are named.
 Named = dict[str, list[str]]

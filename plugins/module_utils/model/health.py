@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
-
 from .history import History
+from .typed import TypedDict
 
 
 class MemoryUse(TypedDict):

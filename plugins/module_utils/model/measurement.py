@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypedDict
+from typing import Literal
+
+from .typed import TypedDict
 
 Role = Literal["isolated", "housekeeping"]
 Label = Literal["before", "after"]

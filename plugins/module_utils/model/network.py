@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypedDict, Union
+from typing import Literal, Union
+
+from .typed import TypedDict
 
 Manager = Literal["networkmanager", "networkd"]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypedDict
+from typing import Literal
 
 from ..common import Json
 from .boot import Quirk
@@ -11,6 +11,7 @@ from .memory import Pages
 from .network import Port
 from .profile import Traits
 from .programs import Program
+from .typed import TypedDict
 
 Mode = Literal["set", "keep", "none"]
 

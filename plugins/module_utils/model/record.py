@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
-
 from ..common import Json
 from .programs import Program
 from .result import Waits
+from .typed import TypedDict
 
 Live = object  # a live value, as the record keeps it: any JSON but null
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
-
 from .plan import Section
+from .typed import TypedDict
 
 
 class OwnedFile(TypedDict):

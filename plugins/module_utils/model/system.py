@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from .typed import TypedDict
 
 
 class Os(TypedDict):
