@@ -11,6 +11,7 @@ def test_networkd_alone_runs_the_ports_from_cloud_inits_file(guest):
     assert guest.out("ls /etc/netplan") == "50-cloud-init.yaml"
     ports = yaml.safe_load(guest.out("cat /etc/netplan/50-cloud-init.yaml"))["network"]["ethernets"]
     assert set(ports) == {"enP7s7", *PORTS}
+    guest.until("! networkctl --no-legend list | grep -q configuring")  # no boot waits for an optional port
     states = guest.out("networkctl --no-legend list 'en*' | awk '{ print $5 }'")
     assert states.split() == ["configured"] * len(ports)
 
