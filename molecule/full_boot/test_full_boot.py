@@ -2,7 +2,7 @@
 
 import re
 
-from lab import playbook
+from lab import REPO, playbook
 from lab.boots import FALLBACK, booted
 
 TAGS = ["--tags", "cmdline"]
@@ -26,9 +26,11 @@ def test_the_watchdog_ends_a_hang(fresh):
         "ExecStart=/bin/sh -c 'sleep 8; echo 0 >/proc/sys/kernel/panic; echo c >/proc/sysrq-trigger'\n"
         "[Install]\nWantedBy=multi-user.target\n",
     )
-    fresh.run("systemctl enable hang.service")
-    fresh.run("echo i6300esb >>/etc/initramfs-tools/modules && update-initramfs -u")  # as the manual advises
-    play = playbook("site.yml", fresh, {"hosttune_kernel_args": "lab.hang", "hosttune_reboot": True}, TAGS, check=False)
+    advised = re.search(r"```ini\n# (\S+)\n(.*?)```", (REPO / "docs/boot.md").read_text(), re.DOTALL)
+    fresh.put(advised[1], advised[2])
+    fresh.run("systemctl enable hang.service load-watchdog.service")
+    hang = {"hosttune_kernel_args": "lab.hang", "hosttune_reboot": True, "hosttune_reboot_timeout": 420}
+    play = playbook("site.yml", fresh, hang, TAGS, check=False)
     assert play.rc and booted(fresh)[2:] == [FALLBACK]
     assert "sysrq triggered crash" in fresh.console() and "Rebooting in" not in fresh.console()
 
