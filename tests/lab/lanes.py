@@ -21,6 +21,7 @@ from .states import attach
 SCENARIOS = REPO / "molecule"
 LOGS = REPO / "build" / "scenarios"
 TIME_LIMIT = 60 * 60
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Run:
@@ -95,8 +96,16 @@ def main(names: list[str]) -> int:
     return int(any(run.process.returncode for run in runs))
 
 
+def _interrupt(*_: object) -> None:
+    """make passes on a signal that its whole group got too, and the second must not cut the clean-up short."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
+
+
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in STOP_SIGNALS:
+        signal.signal(stop, _interrupt)
     try:
         sys.exit(main(sys.argv[1:]))
     except LabError as error:
