@@ -28,7 +28,11 @@ test: packages ## lint, unit and install tests, and the everyday scenarios on gu
 	@$(BIN)/python -m lab image >/dev/null & $(MAKE) --no-print-directory quick installs; status=$$?; wait; exit $$status
 	@PYTEST_ADDOPTS='-m "not full"' $(BIN)/python -m lab.lanes $(EVERYDAY)
 
-test-full: packages quick installs scenarios ## the same with every scenario and every case, and the arm64 guest
+test-full: packages ## the same with every scenario and every case, and the arm64 guest
+	@scripts/install-packages lab arm64
+	@for arch in amd64 arm64; do $(BIN)/python -m lab image --arch $$arch; done >/dev/null & \
+		$(MAKE) --no-print-directory quick installs; status=$$?; wait; exit $$status
+	@$(BIN)/python -m lab.lanes
 
 quick: lint unit ## lint and unit tests, without guests
 
