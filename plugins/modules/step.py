@@ -88,7 +88,7 @@ def _run(call: str, sent: str | None) -> object:
     if program is None:
         return {"needs_program": importlib.util.MAGIC_NUMBER.hex()}
     sys.path.insert(0, program)
-    return importlib.import_module("hosttune.cli.step").serve(asked, program, installed)
+    return importlib.import_module("hosttune.cli.steps").serve(asked, program, installed)
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import importlib
 import logging
 import os
 import sys
@@ -11,47 +12,28 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..base.common import VERSION, HosttuneError, log
-from . import (
-    app_config,
-    boot,
-    check,
-    completion,
-    env,
-    facts,
-    finish_update,
-    free_hugepages,
-    history,
-    init,
-    labels,
-    measure,
-    memory_guard,
-    plan,
-    run,
-    snapshot,
-    streams,
-    why,
-)
+from . import streams
 from .context import Context, Installation
 
-# Each is a module with NAME, HELP, EXAMPLES, add_options(parser) and run(context), which returns the exit status.
+# Each is a module here with NAME, HELP, EXAMPLES, add_options(parser) and run(context), which returns the exit status.
 COMMANDS = (
-    facts,
-    plan,
-    check,
-    snapshot,
-    free_hugepages,
-    app_config,
-    env,
-    labels,
-    run,
-    measure,
-    init,
-    boot,
-    history,
-    why,
-    memory_guard,
-    finish_update,
-    completion,
+    "facts",
+    "plan",
+    "check",
+    "snapshot",
+    "free-hugepages",
+    "app-config",
+    "env",
+    "labels",
+    "run",
+    "measure",
+    "init",
+    "boot",
+    "history",
+    "why",
+    "memory-guard",
+    "finish-update",
+    "completion",
 )
 
 _VERBOSE = "log each step, command and write to standard error"
@@ -93,8 +75,15 @@ def _damage(error: Exception, args: argparse.Namespace) -> str:
     return f"something on this host or in the input was not understood ({what}): please report this"
 
 
+def _commands(words: Sequence[str], more: Sequence[Any]) -> list[Any]:
+    """The module of the command that the first word names; all of them for the help, an error and completion."""
+    names = words[:1] if words and words[0] in COMMANDS and words[0] != "completion" else COMMANDS
+    return [*(importlib.import_module("." + name.replace("-", "_"), __package__) for name in names), *more]
+
+
 def _run(installation: Installation, argv: Sequence[str] | None, more: Sequence[Any]) -> int:
-    args = build_parser([*COMMANDS, *more]).parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    args = build_parser(_commands(words, more)).parse_args(words)
     if args.verbose:
         logging.basicConfig(format="hosttune: %(relativeCreated)d ms: %(message)s")
         log.setLevel(logging.DEBUG)

@@ -77,7 +77,7 @@ def draft_plan(
     profile, why, known = _profile(facts, profiles, given.get("profile", "auto"), problems)
     from_profile, errors = schema.parse(not_overruled(profile.get("defaults", {}), variables))
     problems += [f"the profile {profile['name']}: {error}" for error in errors]
-    draft = Draft(facts, profile, given, {**schema.defaults(), **from_profile}, problems)
+    draft = Draft(facts, profile, given, {**schema.DEFAULTS, **from_profile}, problems)
     draft.inputs = {
         key: value for key, value in variables.items() if value is not None and key not in schema.OF_THE_RUN
     }

@@ -80,9 +80,7 @@ def parse(raw: Mapping[str, object]) -> tuple[Values, list[str]]:
     return {name: value for name, value in parsed.items() if value is not None}, problems
 
 
-def defaults() -> Values:
-    """The generic defaults, parsed."""
-    return {name: parse_one(v, v.default) for name, v in VARIABLES.items() if v.default is not None}
+DEFAULTS = {name: parse_one(v, v.default) for name, v in VARIABLES.items() if v.default is not None}
 
 
 def named(variables: Mapping[str, object], profiles: Mapping[str, Profile]) -> Named:
@@ -102,4 +100,4 @@ def value_of(variable: Variable[T], value: object) -> T:
     parsed, problems = parse({variable.key: value})
     if problems:
         raise Refusal(problems)
-    return cast(T, parsed.get(variable.name, defaults().get(variable.name)))
+    return cast(T, parsed.get(variable.name, DEFAULTS.get(variable.name)))

@@ -30,7 +30,7 @@ def _is_auto(target: Target) -> bool:
 
 
 def _pools(variables: Mapping[str, object]) -> list[IPv4Network]:
-    parsed = {**schema.defaults(), **inputs.parsed(variables, FABRIC_POOL.name)}
+    parsed = {**schema.DEFAULTS, **inputs.parsed(variables, FABRIC_POOL.name)}
     return [IPv4Network(pool) for pool in cast("list[str]", parsed["fabric_pool"])]
 
 

@@ -49,7 +49,7 @@ def ask(target: Target, proved: Survey | None = None) -> tuple[Facts, Survey]:
     )
     if root := target.option(SNAPSHOT_ROOT):
         raise Refusal([problem_text("root", root, "a snapshot has no apt to ask; unset it")])
-    facts, answer = target.read_facts_and({"update": asked})
+    facts, answer = target.read_facts_in("update", {"update": asked})
     found: Survey = json.loads(answer["update"])
     # fwupd would flash all that it offers.
     if proved and (unproved := sorted(set(found["firmware"]) - set(proved["firmware"]))):
@@ -64,7 +64,7 @@ def wishes(target: Target, facts: Facts, drains: bool = False) -> Wishes:
 
 
 def _call(target: Target, asked: Asked) -> Json:
-    answer: Json = json.loads(target.step("update", dict(asked))["update"])
+    answer: Json = json.loads(target.step("update", {"update": asked})["update"])
     return answer
 
 

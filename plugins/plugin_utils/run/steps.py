@@ -12,7 +12,7 @@ from ansible.utils.display import Display
 
 from ...module_utils.base import paths
 from ...module_utils.base.common import Json
-from ...module_utils.cli.step import CACHED, Call, Kind
+from ...module_utils.model.step import CACHED, Call, Kind
 from ...module_utils.store import state
 from ...module_utils.system import program
 from . import catalog, zipapp

@@ -20,11 +20,11 @@ from ...module_utils.base import free_text
 from ...module_utils.base.allow_list import omit
 from ...module_utils.base.common import HosttuneError, Json
 from ...module_utils.base.text import printable
-from ...module_utils.cli.step import Kind
 from ...module_utils.core.general import SNAPSHOT_ROOT
 from ...module_utils.core.variable import Refusal, T, Variable, problem_text
 from ...module_utils.model.facts import Facts
 from ...module_utils.model.plan import Plan
+from ...module_utils.model.step import Kind
 from ...module_utils.pipeline import schema
 from ...module_utils.pipeline.planner import blockers, draft_plan
 from ...module_utils.store import secrets
@@ -182,12 +182,12 @@ class Target:
 
     def read_facts(self) -> Facts:
         """Read the host now."""
-        return self.read_facts_and({})[0]
+        return self.read_facts_in("facts", {})[0]
 
-    def read_facts_and(self, more: Json) -> tuple[Facts, Json]:
-        """The same, with more questions in the one call. The whole answer is returned too."""
+    def read_facts_in(self, kind: Kind, more: Json) -> tuple[Facts, Json]:
+        """The same, in a call that has more to ask. The whole answer is returned too."""
         pad = secrets.new_key()
-        answer = self.step("facts", {**self.facts_request(), **more, "key": self.run.key, "pad": pad})
+        answer = self.step(kind, {**self.facts_request(), **more, "key": self.run.key, "pad": pad})
         self.run.key = secrets.sealed(answer["key"], pad)
         facts: Facts = json.loads(answer["json"])
         if self.run.progress or self.run.retune:

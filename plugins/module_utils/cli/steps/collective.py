@@ -5,15 +5,16 @@ from __future__ import annotations
 import argparse
 import json
 
-from ..base.allow_list import SECRET
-from ..base.common import Json
-from ..concerns.fabric import layout
-from ..concerns.programs.launch import describe
-from ..system import program
-from ..system.system import System
-from ..tools.app import container
-from ..tools.collective import launch
-from .context import Context, Installation
+from ...base.allow_list import SECRET
+from ...base.common import Json
+from ...concerns.fabric import layout
+from ...concerns.programs.launch import describe
+from ...model.step import Call
+from ...system import program
+from ...system.system import System
+from ...tools.app import container
+from ...tools.collective import launch
+from ..context import Context, Installation
 
 
 def _context(running: str) -> Context:
@@ -25,7 +26,7 @@ def _context(running: str) -> Context:
     return context
 
 
-def serve(asked: Json, running: str) -> Json:
+def _operate(asked: Json, running: str) -> Json:
     """`operation` is survey, start or collect. `running` is the archive that this code is part of."""
     context = _context(running)
     system = System(context.host)
@@ -44,3 +45,8 @@ def serve(asked: Json, running: str) -> Json:
         container.describe(context.host, facts, server, env, "all", None)._replace(host_network=True)
     )
     return {"pid": launch.start(system, asked["job"], env.values, flags)}
+
+
+def answer(call: Call, running: str, installed: str | None) -> Json:
+    """The result is returned as one string."""
+    return {"json": json.dumps(_operate(call["request"], running))}
