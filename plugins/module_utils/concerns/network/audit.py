@@ -211,7 +211,7 @@ def _other_mtus(facts: Facts, reported: set[str]) -> Iterator[Result]:
         elif live["carrier"] is False:
             yield result("mtu", name, "skipped", "it has no cable, and is not declared", **values)
         else:
-            fix = f"if it is used, add it to hosttune_ports: {{name: NAME, interface: {name}, address: ADDRESS/24}}"
+            fix = "if it is used, add it to hosttune_ports: {name: NAME, interface: INTERFACE, address: ADDRESS/24}"
             yield result("mtu", name, "advice", "it has no jumbo frames, and is not declared", fix, **values)
 
 
