@@ -92,7 +92,7 @@ class ActionModule(HosttuneAction):
         facts = None if failure.get("unreachable") else target.run.facts
         after = facts["kernel"]["release"] if facts else None
         row = self._rows(target)[target.name]
-        if "when_done" in row and row["found"]["proposal"]["changes"] and not failure.get("unreachable"):
+        if row.get("installed") and not failure.get("unreachable"):
             update_turn.reject(target, failure["message"])
         target.run.retune = {**row, "state": retune.FAILED, "text": failure["message"], "after": after}
         return {}

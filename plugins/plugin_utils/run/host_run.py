@@ -91,6 +91,7 @@ class Turn(TypedDict, total=False):
     forecast: str  # the result for --check
     when_done: str  # the result for a turn that ends well
     found: UpdateSurvey
+    installed: bool  # the host has confirmed new packages, and the controller has yet to check it
     kept: Update  # prepared on the host, and not begun yet
 
 

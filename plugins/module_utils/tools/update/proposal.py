@@ -25,16 +25,21 @@ def own_holds(host: Host) -> list[str]:
 
 
 def _newest(
-    system: System, packages: Mapping[str, Package], theirs: set[str], options: list[str], whole: bool
+    system: System,
+    packages: Mapping[str, Package],
+    theirs: set[str],
+    lists: list[str],
+    past_holds: list[str],
+    whole: bool,
 ) -> list[str]:
     """apt's arguments for the newest versions. They name each, so that the install does what was shown."""
     # apt never removes a package that is named, and a new driver has to remove the old kernel's module.
     free = [name for name in packages if name not in theirs and (whole or in_set(name))]
-    roots = apt.upgradable(system, free, [option for option in options if option.startswith("-o")])
+    roots = apt.upgradable(system, free, lists)
     # dist-upgrade cannot tell the owner's holds from ours.
-    mixed_holds = theirs and "--ignore-hold" in options
+    mixed_holds = theirs and past_holds
     asked = ["dist-upgrade"] if whole and not mixed_holds else ["install", "--only-upgrade", *roots]
-    changes = apt.simulate(system, *options, *asked) if roots else []
+    changes = apt.simulate(system, *lists, *past_holds, *asked) if roots else []
     return [f"{c['name']}={c['new']}" if c["new"] else f"{c['name']}-" for c in changes]
 
 
@@ -67,22 +72,24 @@ def _named(system: System, versions: Mapping[str, str], options: list[str]) -> l
     return [f"{name}={version}" for name, version in versions.items()]
 
 
-def propose(system: System, options: list[str], whole: bool, proved: Mapping[str, str] | None) -> Proposal:
-    """With `whole` it is a dist-upgrade. Raises where the owner's holds or the canary's versions leave no way."""
+def propose(system: System, lists: list[str], whole: bool, proved: Mapping[str, str] | None) -> Proposal:
+    """`lists` are apt's options that name its package lists. With `whole` it is a dist-upgrade.
+
+    Raises where the owner's holds or the canary's versions leave no way.
+    """
     packages, ours = apt.installed(system), own_holds(system.host)
     theirs = {name for name, package in packages.items() if package.held and name not in ours}
     past_holds = ["--ignore-hold", "--allow-change-held-packages"] if ours else []
-    lists, options = options, [*options, *past_holds]
     if proved is None:
         try:
-            named = _newest(system, packages, theirs, options, whole)
+            named = _newest(system, packages, theirs, lists, past_holds, whole)
         except HosttuneError:
             if held := sorted(filter(in_set, theirs)):
                 raise Held(f"{', '.join(held)} is on hold, and the rest of the set cannot change alone") from None
             raise
     else:
         named = _proved(system, packages, theirs, lists, proved)
-    changes = apt.simulate(system, *options, "install", *named) if named else []
+    changes = apt.simulate(system, *lists, *past_holds, "install", *named) if named else []
     for change in changes:
         if change["name"] in theirs:
             raise Held(f"{change['name']} is on hold, and would have to change: hold the whole set, or unhold it")

@@ -95,6 +95,8 @@ def keep(system: System, update: Update, packages: Mapping[str, Package]) -> Non
     system.make_directory(directory, 0o700)
     for name in update["kept"]:
         repack(system, name, system.path(directory))
+    if missing := [name for name in update["kept"] if not _file_of(system, update, name)]:
+        raise HosttuneError(f"{', '.join(missing)} was repacked, and is not in {directory}")
     with system.replacing(updates.RESERVE, 0o600) as reserve:
         os.posix_fallocate(reserve.fileno(), 0, _reserve_kb(packages, update["kept"]) << 10)
     system.run(["sync", "--file-system", system.path(directory)], apt.WORK_SECONDS)
