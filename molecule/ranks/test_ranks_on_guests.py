@@ -5,11 +5,12 @@ import os
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 import yaml
 
-from lab import PORTS, REPO, offline, playbook
+from lab import PORTS, REPO, docker, offline, playbook
 from lab.asking import files, results
 from lab.cabling import Panel, twin_options, use_soft_roce
 from lab.playbooks import TOOLS, environment
@@ -37,6 +38,18 @@ def printed(word):
     """The manual's shell line that has this word."""
     (line,) = re.findall(rf'(?m)^eval "\$\(hosttune env\)" && .*{word} .*$', MANUAL)
     return line
+
+
+@contextmanager
+def started(guest, line):
+    """The owner's line, which must still be running at the end, when it is killed."""
+    with subprocess.Popen([*guest.ssh("lab"), f"echo $$ >pid; {line}"], stdin=subprocess.DEVNULL) as process:
+        try:
+            yield
+            assert process.poll() is None
+        finally:
+            guest.run("pkill -KILL -s $(cat pid)", check=False, user="lab")
+            process.kill()
 
 
 def on_each(guests, work):
@@ -113,9 +126,16 @@ def test_each_function_answers_arp_only_for_itself(guests, owners_files):
     assert {entry["status"] for entry in results(one, "arp subnets")} == {"ok"}
 
 
+def see_it_stopped(guest, line, target):
+    """Run a line until it has asked for its connection three times without an answer, and end it."""
+    with started(guest, line):
+        guest.until(f"ss -Htno state syn-sent dst {target} | grep -E 'timer:.on,.*,[2-9].$'", 600)
+
+
 def test_ufw_lets_pings_through_stops_mpirun_and_is_named(guests, owners_files):
-    blocked = guests[0].run("ping -c1 10.213.0.2 && timeout 10 bash -c '</dev/tcp/10.213.0.2/22'", check=False)
-    assert blocked.returncode == 124
+    playbook("site.yml", guests, {**OPEN, "hosttune_firewall": False}, TAGS)
+    guests[0].run("ping -c1 10.213.0.2 && hosttune env --format mpi > hostfile", user="lab")
+    see_it_stopped(guests[0], printed("mpirun"), "10.213.0.2:22")
     assert [(entry["subject"], entry["status"]) for entry in results(guests[0], "firewall")] == [
         (PORTS[0], "advice"),
         (PORTS[2], "advice"),
@@ -123,11 +143,9 @@ def test_ufw_lets_pings_through_stops_mpirun_and_is_named(guests, owners_files):
 
 
 def test_ufw_keeps_torchruns_ranks_apart(guests, torch):
-    with subprocess.Popen([*guests[0].ssh("lab"), f"echo $$ >pid; {printed('torchrun')}"]) as first:
+    with started(guests[0], printed("torchrun")):
         guests[0].until("ss -ltn | grep :29500", 600)
-        assert guests[1].run("timeout 10 bash -c '</dev/tcp/10.213.0.1/29500'", check=False).returncode == 124
-        guests[0].run("pkill -KILL -s $(cat pid)", check=False, user="lab")
-    assert first.returncode
+        see_it_stopped(guests[1], printed("torchrun"), "10.213.0.1:29500")
 
 
 def test_with_our_rule_and_keys_mpirun_gives_each_rank_its_hosts_environment(guests, owners_files):
@@ -158,6 +176,21 @@ def test_the_command_goes_the_whole_way_names_a_missing_nccl_and_leaves_nothing(
     assert "FAILED: spark-1, spark-2: spark-1: libnccl.so.2: cannot open" in done.stdout
     assert json.loads((tmp_path / "hosttune/report.json").read_text())["summary"]["not_as_wanted"] == 2
     assert guests[0].out("pgrep -f 'hosttune-ran[k]'; find /run -name 'hosttune-ran[k]*'") == ""
+
+
+def test_in_an_image_the_ranks_meet_on_the_cable_with_their_devices_and_leave_no_container(guests, owners_files):
+    def collective():
+        variables = {**OPEN, "hosttune_collective_image": docker.NCCL_IMAGE, "hosttune_collective_floor": 0}
+        return playbook("playbooks/collective_test.yml", guests, variables, check=False)
+
+    on_each(guests, docker.install)
+    docker.add_nccl_image(guests[0])
+    missing = collective()
+    assert missing.rc and f"left alone: spark-2: the image {docker.NCCL_IMAGE} cannot be used" in missing.output
+    docker.add_nccl_image(guests[1])
+    play = collective()
+    assert play.rc == 0 and re.search(r"ok: spark-1, spark-2: .*NCCL 2\.30\.7", play.output)
+    assert [guest.out("docker ps --all --quiet") for guest in guests] == ["", ""]
 
 
 def test_the_audit_sees_a_removed_entry_and_a_revert_removes_only_ours(guests, owners_files):

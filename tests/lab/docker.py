@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import shutil
+import subprocess
 import tarfile
+import tempfile
 from pathlib import Path
 
 from .building import step, step_as_root
@@ -13,6 +15,7 @@ from .guest import Guest
 from .image import debian
 
 IMAGE = "lab"  # busybox, with sh, sleep, mknod and cat; and chrt
+NCCL_IMAGE = "lab-nccl"  # the guest's Python, and a mock of NCCL and CUDA
 SCRIPT = Path(__file__).with_name("variants") / "docker"
 SETTINGS = {"bridge": "none", "iptables": False, "ip-forward": False, "storage-driver": "vfs"}
 
@@ -29,6 +32,23 @@ def install(guest: Guest) -> None:
     guest.run("systemctl enable --now docker.service")
     guest.run("cp -L --parents /usr/bin/chrt /lib/x86_64-linux-gnu/libc.so.6 /lib64/ld-linux* /opt/lab/container")
     guest.run(f"tar -cC /opt/lab/container . | docker import - {IMAGE}")
+
+
+def add_nccl_image(guest: Guest) -> None:
+    """Give dockerd NCCL_IMAGE."""
+    root, libraries = "/run/image", "usr/lib/x86_64-linux-gnu"
+    python = "/usr/bin/python3 /usr/lib/python3.11/lib-dynload/_ctypes.*"
+    guest.run(f"mkdir -p {root}/{libraries} && cp -r --parents /usr/lib/python3.11 {root}")
+    guest.run(
+        f"cp -L --parents /usr/bin/python3 $(ldd {python} | grep -o ' /lib[^ ]*' | sort -u) /lib64/ld-linux* {root}"
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        subprocess.run(
+            ["cc", "-shared", "-fPIC", "-O2", "-o", f"{scratch}/so", SCRIPT.with_name("mock_nccl.c")], check=True
+        )
+        for name in ("libnccl.so.2", "libcuda.so.1"):
+            guest.put(f"{root}/{libraries}/{name}", Path(scratch, "so").read_bytes())
+    guest.run(f"tar -cC {root} . | docker import - {NCCL_IMAGE} && rm -r {root}")
 
 
 def _fetch_newer(directory: Path) -> None:
