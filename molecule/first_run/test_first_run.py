@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from lab import REPO, offline
+from lab import REPO, dgx_os, offline
 from lab.asking import files, problems, results
 from lab.playbooks import TOOLS, environment
 from lab.terminal import converse
@@ -22,6 +22,12 @@ ANSWERS = {
 
 def ask_for_a_password(guest):
     guest.run(f"echo 'lab:{PASSWORD}' | chpasswd; echo 'lab ALL=(ALL) PASSWD: ALL' >/etc/sudoers.d/zz-password")
+
+
+def typed(guest, command, **more):
+    """At the guest's own terminal."""
+    ssh = guest.ssh("lab")
+    return converse([ssh[0], "-t", *ssh[1:], f"cd clone; LC_ALL=C.UTF-8 {command}"], {**ANSWERS, **more}, os.environ)
 
 
 def test_from_another_machine_it_tunes_reboots_and_reverts(fresh, tmp_path):
@@ -71,19 +77,28 @@ def test_the_readmes_commands_on_an_untouched_host(fresh):
     )
     fresh.run("mkdir clone && tar -xzC clone -f clone.tgz", user="lab")
 
-    def typed(command, **more):
-        ssh = fresh.ssh("lab")
-        return converse(
-            [ssh[0], "-t", *ssh[1:], f"cd clone; LC_ALL=C.UTF-8 {command}"], {**ANSWERS, **more}, os.environ
-        )
-
-    assert typed(install)[0] == 0
+    assert typed(fresh, install)[0] == 0
     boot = fresh.boot_id()
-    screen = typed(tune, **{"Reboot this machine now? [y/N] ": "y"})[1]
+    screen = typed(fresh, tune, **{"Reboot this machine now? [y/N] ": "y"})[1]
     assert "Tuned, but for a reboot." in screen and "hosttune_reboot" not in screen
     fresh.wait(after=boot)
-    status, screen = typed("sudo hosttune check")
+    status, screen = typed(fresh, "sudo hosttune check")
     # The guest's GPU has no driver.
     assert status == 0 and "No drift in what could be read:" in screen and "SKIPPED" not in screen
     assert len(screen.splitlines()) < 20
     assert "--sudo-password-file" in fresh.out("hosttune revert --help", user="lab")
+
+
+@pytest.mark.full
+def test_that_host_then_updates_itself_and_the_next_check_gives_the_outcome(guest):
+    dgx_os.install(guest)
+    dgx_os.publish(guest, dgx_os.NEW)
+    boot = guest.boot_id()
+    agreed = dict.fromkeys(("Install this? [y/N] ", "spark-1? [y/N] ", "Reboot this machine now? [y/N] "), "y")
+    screen = typed(guest, "hosttune update", **agreed)[1]
+    assert screen.index("waits for a reboot") < screen.index("Reboot this machine now?")
+    guest.wait(after=boot)
+    guest.until("! systemctl -q is-active hosttune-update")
+    status, screen = typed(guest, "sudo hosttune check update")
+    assert status == 0 and f"driver {dgx_os.OLD} -> {dgx_os.NEW}" in screen
+    assert [row.split()[1] for row in dgx_os.the_set(guest) if "nvidia" in row] == [dgx_os.NEW] * 6

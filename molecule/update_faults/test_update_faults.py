@@ -123,6 +123,22 @@ def test_a_job_a_hold_a_pin_and_a_forbidden_reboot_each_leave_the_host_alone(hos
     host.run("rm /etc/apt/preferences.d/mine; apt-mark hold linux-modules-nvidia-580-open-nvidia-hwe-24.04")
     play, table = update(host)
     assert not play.rc and table["spark-1"].startswith("left alone: linux-modules-nvidia") and "on hold" in play.output
+    host.run(f"apt-mark hold {' '.join(row.split()[0] for row in old_set)}")
+    assert update(host)[1]["spark-1"] == "up to date"
+    assert the_set(host) == [row.replace(" install ", " hold ") for row in old_set]
+
+
+@pytest.mark.full
+def test_a_dist_upgrade_takes_the_rest_too_and_an_undo_restores_only_the_set(host, old_set):
+    dgx_os.publish_other(host, "1")
+    host.run(f"apt-get -q update && apt-get -qy install {dgx_os.OTHER}")
+    dgx_os.publish_other(host, "2")
+    version = f"dpkg-query -Wf '${{Version}}' {dgx_os.OTHER}"
+    assert dgx_os.OTHER not in update(host, "--check")[0].output
+    assert update(host, update_all=True)[1]["spark-1"] == f"updated to driver {OLD} -> {NEW}, 7 packages"
+    assert [row.split()[1] for row in the_set(host) if "nvidia" in row] == [NEW] * 6 and host.out(version) == "2"
+    assert update(host, update_undo=True)[1]["spark-1"] == f"went back to driver {NEW} -> {OLD}, 6 packages"
+    assert (the_set(host), host.out(version)) == (old_set, "2")
 
 
 @pytest.mark.full

@@ -18,6 +18,7 @@ from .guest import Guest
 from .playbooks import Play, playbook
 
 OLD, NEW, NEWER = "580.95", "580.126", "580.130"
+OTHER = "lab-editor"  # a package that is no part of the set
 REPOSITORY = "/opt/lab/dgx"
 CONFIGURATION = "/etc/nvidia/driver.conf"
 # The packages' scripts look here for a file stall-VERSION, fail-VERSION or fill-VERSION. A stall lasts as long as
@@ -100,16 +101,29 @@ def second_kernel(guest: Guest) -> str:
     return guest.out("ls /opt/lab/debs").removeprefix("linux-image-").partition("_")[0]
 
 
+def _add(guest: Guest, out: str) -> None:
+    """Put the packages of a local directory into the repository."""
+    debs = subprocess.run("tar -c *.deb", shell=True, cwd=out, check=True, capture_output=True).stdout
+    guest.put("/run/debs.tar", debs)
+    guest.run(f"tar -xC {REPOSITORY} -f /run/debs.tar; {_INDEX}; sync")
+
+
+def publish_other(guest: Guest, version: str) -> None:
+    """Put OTHER into the repository."""
+    with tempfile.TemporaryDirectory() as out:
+        _deb(Path(out), OTHER, version)
+        _add(guest, out)
+
+
 def publish(guest: Guest, version: str, new_kernel: bool = False, works: bool = True, keep: bool = False) -> None:
     """Put a driver into the repository. Unless `keep` is set the older builds go, as they do from NVIDIA's archive."""
     kernel = second_kernel(guest) if new_kernel else guest.out("uname -r")
     guest.run(f"mkdir -p {REPOSITORY} {MISHAPS}" + ("" if keep else f"; rm -f {REPOSITORY}/*"))
+    if new_kernel:
+        guest.run(f"ln -f /opt/lab/debs/*.deb {REPOSITORY}")
     with tempfile.TemporaryDirectory() as out:
         _build(Path(out), version, kernel, works)
-        debs = subprocess.run("tar -c *.deb", shell=True, cwd=out, check=True, capture_output=True).stdout
-    guest.put("/run/debs.tar", debs)
-    link = f"ln -f /opt/lab/debs/*.deb {REPOSITORY}; " if new_kernel else ""
-    guest.run(f"tar -xC {REPOSITORY} -f /run/debs.tar; {link}{_INDEX}; sync")
+        _add(guest, out)
 
 
 def install(guest: Guest) -> None:
