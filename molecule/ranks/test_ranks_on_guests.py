@@ -189,7 +189,7 @@ def test_in_an_image_the_ranks_meet_on_the_cable_with_their_devices_and_leave_no
     assert missing.rc and f"left alone: spark-2: the image {docker.NCCL_IMAGE} cannot be used" in missing.output
     docker.add_nccl_image(guests[1])
     play = collective()
-    assert play.rc == 0 and re.search(r"ok: spark-1, spark-2: .*NCCL 2\.30\.7", play.output)
+    assert play.rc == 0 and "ok: spark-1, spark-2: NCCL 2.30.7 over IB: " in play.output
     assert [guest.out("docker ps --all --quiet") for guest in guests] == ["", ""]
 
 

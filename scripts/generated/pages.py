@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import get_origin, get_type_hints
+
 import yaml
+from ansible_collections.hosttune.gpu.plugins.module_utils.base.values import Choice
 from ansible_collections.hosttune.gpu.plugins.module_utils.core.variable import PREFIX, Variable
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.auditor import ALIASES
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.concerns import CHECKS, CONCERNS
@@ -33,12 +36,27 @@ def default(variable: Variable) -> str:
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def ansible_type(variable: Variable) -> str:
+    """The type that the parser returns, where Ansible has one that takes every form of the value."""
+    returned = str if isinstance(variable.parse, Choice) else get_type_hints(variable.parse)["return"]
+    kind = get_origin(returned) or returned
+    # Ansible has no type for "a number, or keep". As a list or a text it takes any word.
+    takes_words = kind in (str, list) or not variable.setting
+    return kind.__name__ if kind in (bool, int, str, list, dict) and takes_words else "raw"
+
+
 def option(variable: Variable) -> dict[str, object]:
-    """The type is raw: Ansible's own check would print a bad value, which may be secret, and refuse keep and none."""
+    """Null means unset, and Ansible refuses it where an option has both a type and a default."""
     lines = [variable.doc, *(["Also takes C(keep) and C(none)."] if variable.setting else [])]
-    spec: dict[str, object] = {"description": lines, "type": "raw"}
-    if variable.default is not None:
+    spec: dict[str, object] = {"description": lines, "type": ansible_type(variable)}
+    if spec["type"] == "list":
+        spec["elements"] = "raw"
+    if isinstance(variable.parse, Choice) and variable.when_off is None:
+        spec["choices"] = [*variable.parse.words, None]
+    if variable.default is not None and spec["type"] == "raw":
         spec["default"] = variable.default
+    elif variable.default is not None:
+        lines.append(f"The default is C({default(variable)}).")
     return spec
 
 

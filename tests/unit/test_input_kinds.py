@@ -7,6 +7,7 @@ from pathlib import Path
 import machines
 import pytest
 import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.hosttune.gpu.plugins.module_utils.base.common import NONE
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline import schema
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.planner import draft_plan
@@ -53,6 +54,13 @@ STRUCTURES["fabric_ports"], STRUCTURES["peers"] = STRUCTURES["ports"], STRUCTURE
 WORDS = ["word", "1", "/a.prom", "10.1.0.0/16"]
 LOSSY = ["on", "off", "Yes", "NO", "true", "1.10", "1.e-3", ".inf", "1:30.5", "2026-01-02T03:04:05Z"]
 LOSSY += ["!!binary aGk=", "!!set {a}"]
+
+
+ROLE_SPEC = yaml.safe_load((catalog.ROOT / "roles/tune/meta/argument_specs.yml").read_bytes())["argument_specs"]["main"]
+
+
+def role_errors(key, value):
+    return ArgumentSpecValidator({key: ROLE_SPEC["options"][key]}).validate({key: value}).error_messages
 
 
 def read(name, value):
@@ -213,3 +221,38 @@ def test_the_variables_that_format_1_recorded_still_give_what_was_applied(tmp_pa
     assert plan["sysctl"] == {"net.ipv4.ip_forward": "1", "net.core.rps_default_mask": "10"}
     for concern in ("sysctl", "sysfs", "app_env"):
         assert plan["concerns"][concern]["wanted"] == record["concerns"][concern]["wanted"]
+
+
+FORMS = [
+    None,
+    "keep",
+    "none",
+    True,
+    False,
+    "yes",
+    "Off",
+    "1",
+    4,
+    "4",
+    600,
+    "1G",
+    "16-19",
+    [16, 17],
+    "/a",
+    ["/a"],
+    "auto",
+]
+
+
+@pytest.mark.parametrize("name", schema.VARIABLES)
+def test_the_roles_argument_spec_takes_every_form_that_the_plan_takes(name):
+    variable = schema.VARIABLES[name]
+    structure = [STRUCTURES[name], json.dumps(STRUCTURES[name])] if name in STRUCTURES else []
+    for value in (*FORMS, *structure, *getattr(variable.parse, "words", ()), variable.default):
+        if not isinstance(read(name, value), Refused):
+            assert role_errors(variable.key, value) == [], value
+
+
+@pytest.mark.parametrize("name", ["reboot", "batch_limit", "workload", "cabling"])
+def test_the_roles_argument_spec_refuses_another_type(name):
+    assert f"hosttune_{name}" in role_errors(f"hosttune_{name}", "maybe")[0]

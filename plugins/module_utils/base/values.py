@@ -82,18 +82,19 @@ def integer(low: int, high: int) -> Parser:
     return parse
 
 
-def choice(*words: str) -> Parser:
+class Choice:
     """One of a few words, in any case, with hyphens for underscores."""
 
-    def parse(value: object) -> str:
+    def __init__(self, *words: str) -> None:
+        self.words = list(words)
+
+    def __call__(self, value: object) -> str:
         word = str(clean(value)).lower().replace("-", "_").replace(" ", "_")
-        for known in words:
+        for known in self.words:
             if word == known.replace("-", "_"):
                 return known
-        near = like(word, list(words))
-        raise ValueError(f"write one of {', '.join(words)}" + (f" (the nearest is {near})" if near else ""))
-
-    return parse
+        near = like(word, self.words)
+        raise ValueError(f"write one of {', '.join(self.words)}" + (f" (the nearest is {near})" if near else ""))
 
 
 def text(pattern: str, fix: str) -> Parser:

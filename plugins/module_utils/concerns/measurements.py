@@ -13,7 +13,7 @@ from ..system.host import Host
 
 MEASURE_LABEL: Variable[str] = Variable(
     "measure_label",
-    values.choice("auto", *store.LABELS),
+    values.Choice("auto", *store.LABELS),
     "auto",
     "Store the measurement as before or after. auto is after once the planned cores are isolated.",
     ("measure",),
@@ -49,7 +49,7 @@ MEASURE_BUSY: Variable[bool] = Variable(
 )
 MEASURE_TOOL: Variable[str] = Variable(
     "measure_tool",
-    values.choice("auto", *store.TOOLS, NONE),
+    values.Choice("auto", *store.TOOLS, NONE),
     "auto",
     "The latency tool from rt-tests: cyclictest, oslat or none. auto is cyclictest where it is installed.",
     ("measure",),

@@ -53,7 +53,7 @@ HOSTS: Variable[list[str]] = Variable(
 )
 WORKLOAD: Variable[str] = Variable(
     "workload",
-    values.choice("packet", "inference"),
+    values.Choice("packet", "inference"),
     "packet",
     "packet is the whole recipe. inference isolates no cores and reserves no pages, and keeps the rest.",
     setting=False,

@@ -27,7 +27,7 @@ def _profile(
     facts: Facts, profiles: dict[str, Profile], asked: object, problems: list[str]
 ) -> tuple[Profile, str, bool]:
     try:
-        name = values.choice("auto", *profiles)(asked)
+        name = values.Choice("auto", *profiles)(asked)
     except ValueError as error:
         problems.append(problem_text("profile", asked, str(error)))
         name = "auto"

@@ -73,7 +73,7 @@ _GPU = {"model": _line, "cuda_arch": values.text(r"sm_[0-9]{2,3}[a-z]?", "write 
 _KEYS: dict[str, values.Parser] = {
     "title": _line,
     "extends": lambda value: name(_line(value)),
-    "axis": values.choice("platform", "gpu"),
+    "axis": values.Choice("platform", "gpu"),
     "match": values.list_of(_rule),
     "defaults": _defaults,
     "gpus": values.table(

@@ -12,91 +12,100 @@ argument_specs:
         description:
           - false skips the host in every playbook and role, revert.yml too. It is not connected to, and
             stays as it is.
-        type: raw
-        default: true
+          - The default is C(true).
+        type: bool
       hosttune_profile:
         description:
           - 'The platform''s profile: auto, dgx_spark, igx_orin, rtx_pro_6000, generic or one of your
             own. A host that no profile recognises is changed only when this names one.'
-        type: raw
-        default: auto
+          - The default is C(auto).
+        type: str
       hosttune_profile_paths:
         description:
           - Your own profiles on the controller, as a list of YAML files or of directories with such files.
             A relative path is looked for in the working directory, beside the inventory, and beside the
             playbook.
-        type: raw
+        type: list
+        elements: raw
       hosttune_workload:
         description:
           - packet is the whole recipe. inference isolates no cores and reserves no pages, and keeps the
             rest.
-        type: raw
-        default: packet
+          - The default is C(packet).
+        type: str
+        choices:
+          - packet
+          - inference
+          - null
       hosttune_take_over:
         description:
           - Move a conflicting GRUB drop-in, netplan file or profile to a backup instead of refusing.
             A revert restores it.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_disrupt:
         description:
           - Change and reboot even where that takes memory, a core, a link or a GPU from running work.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_install_packages:
         description:
           - Install with apt what a setting needs, such as linuxptp, instead of refusing. A revert leaves
             it installed.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_root:
         description:
           - Read this snapshot (a directory or an archive on the host) instead of the host. Nothing can
             be applied to it.
-        type: raw
+        type: str
       hosttune_ports:
         description:
           - 'The ports to configure: a list of {name, interface or pci, address or subnet, mtu (9000),
             routes: [{to, via, metric}], neighbours: [{address, mac}], state}. Only state: absent removes
             one.'
           - Also takes C(keep) and C(none).
-        type: raw
+        type: list
+        elements: raw
       hosttune_fabric_ports:
         description:
           - The cabled ports, as the discover playbook writes them out. They are added to hosttune_ports.
-        type: raw
+        type: list
+        elements: raw
       hosttune_peers:
         description:
           - Like hosttune_cabling, for a cluster that hosttune_ports addresses. A run fills it in from
             the inventory's subnets.
-        type: raw
+        type: dict
       hosttune_fabric:
         description:
           - auto finds the cables between the hosts of the run, and gives every cabled ConnectX function
             an address. manual leaves the addresses to hosttune_ports.
-        type: raw
-        default: manual
+          - The default is C(manual).
+        type: str
       hosttune_fabric_pool:
         description:
           - 'Where a new cable''s /24 subnets come from: the first that overlap no network of the hosts.'
-        type: raw
-        default: 10.213.0.0/16,172.29.0.0/16,192.168.128.0/17
+          - The default is C(10.213.0.0/16,172.29.0.0/16,192.168.128.0/17).
+        type: list
+        elements: raw
       hosttune_cabling:
         description:
           - 'The host''s cluster: its shape, ranks and cables. hosttune_fabric=auto fills it in, and the
             discover playbook writes it out.'
-        type: raw
+        type: dict
       hosttune_ucx_rules:
         description:
           - An ordered list of {cluster, gpu, env}. The first rule whose patterns match gives the UCX
             variables in /etc/hosttune/ucx.env, `hosttune env` and `hosttune run`.
           - Also takes C(keep) and C(none).
-        type: raw
+        type: list
+        elements: raw
       hosttune_cluster:
         description:
           - 'The cluster''s name for hosttune_ucx_rules. Default: SLURM_CLUSTER_NAME, else what scontrol
             says.'
-        type: raw
+        type: str
       hosttune_env:
         description:
           - Your own variables for `hosttune env` and `hosttune run`, as a mapping. They win over hosttune's.

@@ -12,73 +12,79 @@ argument_specs:
         description:
           - false skips the host in every playbook and role, revert.yml too. It is not connected to, and
             stays as it is.
-        type: raw
-        default: true
+          - The default is C(true).
+        type: bool
       hosttune_profile:
         description:
           - 'The platform''s profile: auto, dgx_spark, igx_orin, rtx_pro_6000, generic or one of your
             own. A host that no profile recognises is changed only when this names one.'
-        type: raw
-        default: auto
+          - The default is C(auto).
+        type: str
       hosttune_profile_paths:
         description:
           - Your own profiles on the controller, as a list of YAML files or of directories with such files.
             A relative path is looked for in the working directory, beside the inventory, and beside the
             playbook.
-        type: raw
+        type: list
+        elements: raw
       hosttune_hosts:
         description:
           - The hosts that the playbooks run on. Set it with -e, or in the vars of import_playbook.
-        type: raw
-        default: all
+          - The default is C(all).
+        type: list
+        elements: raw
       hosttune_workload:
         description:
           - packet is the whole recipe. inference isolates no cores and reserves no pages, and keeps the
             rest.
-        type: raw
-        default: packet
+          - The default is C(packet).
+        type: str
+        choices:
+          - packet
+          - inference
+          - null
       hosttune_take_over:
         description:
           - Move a conflicting GRUB drop-in, netplan file or profile to a backup instead of refusing.
             A revert restores it.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_disrupt:
         description:
           - Change and reboot even where that takes memory, a core, a link or a GPU from running work.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_retry_values:
         description:
           - Try a sysctl or sysfs value again that has cut the host off, or crashed it.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_install_packages:
         description:
           - Install with apt what a setting needs, such as linuxptp, instead of refusing. A revert leaves
             it installed.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_root:
         description:
           - Read this snapshot (a directory or an archive on the host) instead of the host. Nothing can
             be applied to it.
-        type: raw
+        type: str
       hosttune_fail_on_drift:
         description:
           - Make the audit playbook fail for a host with a drift, pending or blocked result.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_report:
         description:
           - Where on the controller the audit playbook writes the HTML report; the JSON goes beside it.
-        type: raw
+        type: str
       hosttune_rollback_seconds:
         description:
           - A changed port, sysctl or sysfs value is rolled back after this long, unless the controller
             has connected afresh.
-        type: raw
-        default: 90
+          - The default is C(90).
+        type: int
       hosttune_nic_hotplug:
         description:
           - false keeps a Spark's NIC on the PCI bus without a cable, from the next boot. That costs about
@@ -98,12 +104,13 @@ argument_specs:
             physical function. keep and none apply to each of the MRRS, rings and pause that is not set
             itself.'
           - Also takes C(keep) and C(none).
-        type: raw
+        type: list
+        elements: raw
       hosttune_isolated_cpus:
         description:
           - The CPUs to isolate, such as "16-19" or [16, 17].
           - Also takes C(keep) and C(none).
-        type: raw
+        type: str
       hosttune_isolated_count:
         description:
           - How many CPUs to isolate on each NUMA node that has a chosen NIC, rounded up to whole cores.
@@ -117,7 +124,8 @@ argument_specs:
             the kernel arguments that some kernels need, or the only page sizes that they have. none turns
             the profile''s off too.'
           - Also takes C(keep) and C(none).
-        type: raw
+        type: list
+        elements: raw
       hosttune_hugepage_size:
         description:
           - The size of a hugepage, such as 1G or 2M.
@@ -134,18 +142,20 @@ argument_specs:
         description:
           - The count for each NUMA node, as a list of {node, count}, instead of hosttune_hugepages.
           - Also takes C(keep) and C(none).
-        type: raw
+        type: list
+        elements: raw
       hosttune_hugepage_mount:
         description:
           - Where the hugepages are mounted. A disk or files that are there already stop the run.
-        type: raw
-        default: /mnt/huge
+          - The default is C(/mnt/huge).
+        type: str
       hosttune_kernel_args:
         description:
           - 'More kernel arguments, as a list or as text: "iommu=pt tsc=reliable". They come last, and
             so win.'
           - Also takes C(keep) and C(none).
-        type: raw
+        type: list
+        elements: raw
       hosttune_boot_guard:
         description:
           - Keep the last good boot in GRUB's menu, and return to it when a new kernel, initrd or command
@@ -156,104 +166,107 @@ argument_specs:
       hosttune_boot_deadline:
         description:
           - The seconds that a boot on trial gets to be reachable as before and to have its drivers.
-        type: raw
-        default: 300
+          - The default is C(300).
+        type: int
       hosttune_reboot:
         description:
           - Reboot a host that waits for it.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_reboot_timeout:
         description:
           - The seconds to wait for a host, which may need two failed attempts and then its fallback.
-        type: raw
-        default: 1800
+          - The default is C(1800).
+        type: int
       hosttune_reboot_unguarded:
         description:
           - Reboot into an untried kernel or command line even where the host could not return by itself.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_retry_boot:
         description:
           - Reboot into a boot that was rejected before.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_before_reboot:
         description:
           - A task file to run before each reboot, such as one that drains the node.
-        type: raw
+        type: str
       hosttune_after_reboot:
         description:
           - A task file to run once the host is back and confirmed.
-        type: raw
+        type: str
       hosttune_batch_limit:
         description:
           - The most hosts that retune.yml takes at once. After the canaries, batches double from 2 up
             to this.
-        type: raw
-        default: 16
+          - The default is C(16).
+        type: int
       hosttune_ports:
         description:
           - 'The ports to configure: a list of {name, interface or pci, address or subnet, mtu (9000),
             routes: [{to, via, metric}], neighbours: [{address, mac}], state}. Only state: absent removes
             one.'
           - Also takes C(keep) and C(none).
-        type: raw
+        type: list
+        elements: raw
       hosttune_host_number:
         description:
           - 'This host''s number in the subnet of each port that has one: 7 in 192.168.100.0/24 is 192.168.100.7/24.'
-        type: raw
+        type: int
       hosttune_link_test:
         description:
           - End site.yml with full-size, unfragmented pings between the declared ports, and ib_write_bw
             where it exists.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_fabric_ports:
         description:
           - The cabled ports, as the discover playbook writes them out. They are added to hosttune_ports.
-        type: raw
+        type: list
+        elements: raw
       hosttune_peers:
         description:
           - Like hosttune_cabling, for a cluster that hosttune_ports addresses. A run fills it in from
             the inventory's subnets.
-        type: raw
+        type: dict
       hosttune_collective_image:
         description:
           - The container image in which collective_test.yml runs. It has to be on each host, and to have
             python3.
-        type: raw
+        type: str
       hosttune_collective_library:
         description:
           - 'The libnccl that collective_test.yml loads. Default: that of python3''s PyTorch, else the
             system''s.'
-        type: raw
+        type: str
       hosttune_collective_floor:
         description:
           - 'The least bus bandwidth that passes collective_test.yml, in GB/s. Default: the profile''s,
             for the cabling.'
-        type: raw
+        type: int
       hosttune_fabric:
         description:
           - auto finds the cables between the hosts of the run, and gives every cabled ConnectX function
             an address. manual leaves the addresses to hosttune_ports.
-        type: raw
-        default: manual
+          - The default is C(manual).
+        type: str
       hosttune_fabric_pool:
         description:
           - 'Where a new cable''s /24 subnets come from: the first that overlap no network of the hosts.'
-        type: raw
-        default: 10.213.0.0/16,172.29.0.0/16,192.168.128.0/17
+          - The default is C(10.213.0.0/16,172.29.0.0/16,192.168.128.0/17).
+        type: list
+        elements: raw
       hosttune_fabric_folder:
         description:
           - A directory on the controller where the discover playbook writes each host's hosttune_fabric_ports
             and hosttune_cabling, as HOST/fabric.yml.
-        type: raw
+        type: str
       hosttune_cabling:
         description:
           - 'The host''s cluster: its shape, ranks and cables. hosttune_fabric=auto fills it in, and the
             discover playbook writes it out.'
-        type: raw
+        type: dict
       hosttune_firewall:
         description:
           - Add a rule to ufw for each cabled port's subnet. On a ring the other hosts may also connect
@@ -283,8 +296,8 @@ argument_specs:
         description:
           - The cpufreq governor of every CPU, live and at every boot.
           - Also takes C(keep) and C(none).
-        type: raw
-        default: performance
+          - The default is C(performance).
+        type: str
       hosttune_irq_affinity:
         description:
           - Keep interrupts on the housekeeping CPUs, those of NICs that appear later too, and tell irqbalance.
@@ -357,13 +370,14 @@ argument_specs:
           - Users who get the hugepage mount and unlimited locked memory, from their next login. They
             join the group hosttune, as does the user of each program with cores of its own.
           - Also takes C(keep) and C(none).
-        type: raw
+        type: list
+        elements: raw
       hosttune_ssh_user:
         description:
           - A user who may log in from each host of the cluster to the others, with a key that is made
             on each.
           - Also takes C(keep) and C(none).
-        type: raw
+        type: str
       hosttune_memory_guard:
         description:
           - 'Where the GPU shares the host''s memory, end the process whose growth is about to use it
@@ -388,27 +402,27 @@ argument_specs:
         description:
           - A shell command that has to pass, as root, in the boot after an update.
           - Also takes C(keep) and C(none).
-        type: raw
+        type: str
       hosttune_update_timeout:
         description:
           - The seconds that the boot after an update has for its drivers, CUDA and hosttune_update_check.
-        type: raw
-        default: 600
+          - The default is C(600).
+        type: int
       hosttune_update_all:
         description:
           - Have update.yml do a whole dist-upgrade. Only the kernel and the driver can be restored.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_update_firmware:
         description:
           - Have update.yml end with fwupd's updates, which cannot be undone.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_update_undo:
         description:
           - Have update.yml go back to the kernel and the driver from before the last update.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_recorder:
         description:
           - 'Keep the last 12 hours of memory, heat, clocks and power, for `hosttune why`. Default: on
@@ -420,12 +434,13 @@ argument_specs:
           - An ordered list of {cluster, gpu, env}. The first rule whose patterns match gives the UCX
             variables in /etc/hosttune/ucx.env, `hosttune env` and `hosttune run`.
           - Also takes C(keep) and C(none).
-        type: raw
+        type: list
+        elements: raw
       hosttune_cluster:
         description:
           - 'The cluster''s name for hosttune_ucx_rules. Default: SLURM_CLUSTER_NAME, else what scontrol
             says.'
-        type: raw
+        type: str
       hosttune_env:
         description:
           - Your own variables for `hosttune env` and `hosttune run`, as a mapping. They win over hosttune's.
@@ -441,37 +456,42 @@ argument_specs:
       hosttune_measure_label:
         description:
           - Store the measurement as before or after. auto is after once the planned cores are isolated.
-        type: raw
-        default: auto
+          - The default is C(auto).
+        type: str
+        choices:
+          - auto
+          - before
+          - after
+          - null
       hosttune_measure_seconds:
         description:
           - How long to count, and how long the tool runs.
-        type: raw
-        default: 10
+          - The default is C(10).
+        type: int
       hosttune_measure_load:
         description:
           - Keep the host busy with ordinary processes while measuring.
-        type: raw
-        default: true
+          - The default is C(true).
+        type: bool
       hosttune_measure_busy:
         description:
           - Spin on each isolated core while counting, as a poll loop does.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_measure_tool:
         description:
           - 'The latency tool from rt-tests: cyclictest, oslat or none. auto is cyclictest where it is
             installed.'
-        type: raw
-        default: auto
+          - The default is C(auto).
+        type: str
       hosttune_metrics_file:
         description:
           - Have a timer write the audit to this file, in node_exporter's textfile directory. It never
             replaces a file of yours.
           - Also takes C(keep) and C(none).
-        type: raw
+        type: str
       hosttune_metrics_interval:
         description:
           - Seconds between two such audits.
-        type: raw
-        default: 300
+          - The default is C(300).
+        type: int

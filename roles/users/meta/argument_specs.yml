@@ -12,56 +12,62 @@ argument_specs:
         description:
           - false skips the host in every playbook and role, revert.yml too. It is not connected to, and
             stays as it is.
-        type: raw
-        default: true
+          - The default is C(true).
+        type: bool
       hosttune_profile:
         description:
           - 'The platform''s profile: auto, dgx_spark, igx_orin, rtx_pro_6000, generic or one of your
             own. A host that no profile recognises is changed only when this names one.'
-        type: raw
-        default: auto
+          - The default is C(auto).
+        type: str
       hosttune_profile_paths:
         description:
           - Your own profiles on the controller, as a list of YAML files or of directories with such files.
             A relative path is looked for in the working directory, beside the inventory, and beside the
             playbook.
-        type: raw
+        type: list
+        elements: raw
       hosttune_workload:
         description:
           - packet is the whole recipe. inference isolates no cores and reserves no pages, and keeps the
             rest.
-        type: raw
-        default: packet
+          - The default is C(packet).
+        type: str
+        choices:
+          - packet
+          - inference
+          - null
       hosttune_take_over:
         description:
           - Move a conflicting GRUB drop-in, netplan file or profile to a backup instead of refusing.
             A revert restores it.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_disrupt:
         description:
           - Change and reboot even where that takes memory, a core, a link or a GPU from running work.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_install_packages:
         description:
           - Install with apt what a setting needs, such as linuxptp, instead of refusing. A revert leaves
             it installed.
-        type: raw
-        default: false
+          - The default is C(false).
+        type: bool
       hosttune_root:
         description:
           - Read this snapshot (a directory or an archive on the host) instead of the host. Nothing can
             be applied to it.
-        type: raw
+        type: str
       hosttune_hugepage_mount:
         description:
           - Where the hugepages are mounted. A disk or files that are there already stop the run.
-        type: raw
-        default: /mnt/huge
+          - The default is C(/mnt/huge).
+        type: str
       hosttune_users:
         description:
           - Users who get the hugepage mount and unlimited locked memory, from their next login. They
             join the group hosttune, as does the user of each program with cores of its own.
           - Also takes C(keep) and C(none).
-        type: raw
+        type: list
+        elements: raw

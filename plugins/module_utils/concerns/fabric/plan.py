@@ -42,14 +42,14 @@ _END = _with_address({"host": _NAME, "port": _NAME, "interface": values.interfac
 _FIELDS = {
     "host": _NAME,
     "serial": values.integer(0, 2**32),
-    "shape": values.choice("pair", "ring", "chain", "switch", "other"),
+    "shape": values.Choice("pair", "ring", "chain", "switch", "other"),
     "hosts": values.list_of(_with_address({"name": _NAME}, _management_address)),
     "cables": values.list_of(values.list_of(_END)),
 }
 
 FABRIC: Variable[str] = Variable(
     "fabric",
-    values.choice("auto", "manual"),
+    values.Choice("auto", "manual"),
     "manual",
     "auto finds the cables between the hosts of the run, and gives every cabled ConnectX function an address. "
     "manual leaves the addresses to hosttune_ports.",

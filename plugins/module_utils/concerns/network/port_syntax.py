@@ -111,7 +111,7 @@ _PORT = values.mapping(
         "mtu": values.integer(576, 65535),
         "routes": _entries(_route, MAX_ENTRIES),
         "neighbours": _entries(_NEIGHBOUR, MAX_ENTRIES),
-        "state": values.choice("present", "absent"),
+        "state": values.Choice("present", "absent"),
     },
     ("name",),
 )

@@ -18,10 +18,10 @@ _DEFAULTS = {"preset": None, "domain": 0, "timestamping": "hardware", "utc": Tru
 _KEYS = values.mapping(
     {
         "port": values.text(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,31}", "write the name of one of hosttune_ports"),
-        "preset": values.choice(*_PRESETS),
-        "role": values.choice("serve", "follow"),
+        "preset": values.Choice(*_PRESETS),
+        "role": values.Choice("serve", "follow"),
         "domain": values.integer(0, 127),
-        "timestamping": values.choice("hardware", "software"),
+        "timestamping": values.Choice("hardware", "software"),
         "utc": values.boolean,
         "max_offset_ns": values.integer(1, 10**9),
     },
