@@ -16,6 +16,8 @@ from lab import REPO, LabError
 from lab.playbooks import environment
 
 HERE = Path(__file__).parent
+# A local connection hands these to the "host". With the first, Python reads a module from its input byte by byte.
+_UNUSUAL = ("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE")
 
 
 class Sample(NamedTuple):
@@ -47,11 +49,10 @@ def _peak_mib(pid: int) -> float:
 
 def timed(command: Sequence[str | Path], accept: Sequence[int] = (0,), cwd: Path = REPO) -> Sample:
     """The time of the command, and the peak memory of its main process alone."""
+    env = {name: value for name, value in environment().items() if name not in _UNUSUAL}
     with tempfile.TemporaryFile("w+") as log:
         began, peak = time.perf_counter(), 0.0
-        process = subprocess.Popen(
-            command, cwd=cwd, env=environment(), stdin=subprocess.DEVNULL, stdout=log, stderr=log
-        )
+        process = subprocess.Popen(command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         while process.poll() is None:
             peak = max(peak, _peak_mib(process.pid))
             time.sleep(0.002 if time.perf_counter() - began < 2 else 0.02)
