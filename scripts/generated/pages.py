@@ -19,6 +19,7 @@ ROLES = {
     "reboot": "Reboot a host that waits for it, where that is asked for and safe",
     "link_test": "Ping between the declared ports with full-size frames",
 }
+KINDS = {bool: "True or false.", int: "A whole number.", list: "A list.", dict: "A mapping."}
 
 
 def dump(data: object) -> str:
@@ -36,28 +37,24 @@ def default(variable: Variable) -> str:
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def ansible_type(variable: Variable) -> str:
-    """The type that the parser returns, where Ansible has one that takes every form of the value."""
-    returned = str if isinstance(variable.parse, Choice) else get_type_hints(variable.parse)["return"]
-    kind = get_origin(returned) or returned
-    # Ansible has no type for "a number, or keep". As a list or a text it takes any word.
-    takes_words = kind in (str, list) or not variable.setting
-    return kind.__name__ if kind in (bool, int, str, list, dict) and takes_words else "raw"
-
-
 def option(variable: Variable) -> dict[str, object]:
-    """Null means unset, and Ansible refuses it where an option has both a type and a default."""
-    lines = [variable.doc, *(["Also takes C(keep) and C(none)."] if variable.setting else [])]
-    spec: dict[str, object] = {"description": lines, "type": ansible_type(variable)}
-    if spec["type"] == "list":
-        spec["elements"] = "raw"
-    if isinstance(variable.parse, Choice) and variable.when_off is None:
-        spec["choices"] = [*variable.parse.words, None]
-    if variable.default is not None and spec["type"] == "raw":
-        spec["default"] = variable.default
-    elif variable.default is not None:
-        lines.append(f"The default is C({default(variable)}).")
-    return spec
+    """The plan checks the values, and the description names their type and choices.
+
+    Ansible's own check prints a bad value, even from the vault, and refuses keep, none and a vault value's newline.
+    Only its type str takes everything, and then only without a default, beside which it refuses null.
+    """
+    lines = [variable.doc]
+    if isinstance(variable.parse, Choice):
+        kind: type = str
+        lines.append(f"One of {', '.join(f'C({word})' for word in variable.parse.words)}.")
+    else:
+        returned = get_type_hints(variable.parse)["return"]
+        kind = get_origin(returned) or returned
+        lines += [KINDS[kind]] if kind in KINDS else []
+    lines += ["Also takes C(keep) and C(none)."] if variable.setting else []
+    if variable.default is None:
+        return {"description": lines, "type": "str" if kind is str else "raw"}
+    return {"description": lines, "type": "raw", "default": variable.default}
 
 
 def table(variables: list[Variable]) -> str:

@@ -248,11 +248,13 @@ FORMS = [
 def test_the_roles_argument_spec_takes_every_form_that_the_plan_takes(name):
     variable = schema.VARIABLES[name]
     structure = [STRUCTURES[name], json.dumps(STRUCTURES[name])] if name in STRUCTURES else []
-    for value in (*FORMS, *structure, *getattr(variable.parse, "words", ()), variable.default):
+    lone = [items[0] for items in structure if isinstance(items, list)]
+    padded = [f"\ufeff{word}\r\n".title() for word in (*getattr(variable.parse, "words", ()), variable.default)]
+    for value in (*FORMS, *structure, *lone, *padded):
         if not isinstance(read(name, value), Refused):
             assert role_errors(variable.key, value) == [], value
 
 
-@pytest.mark.parametrize("name", ["reboot", "batch_limit", "workload", "cabling"])
-def test_the_roles_argument_spec_refuses_another_type(name):
-    assert f"hosttune_{name}" in role_errors(f"hosttune_{name}", "maybe")[0]
+@pytest.mark.parametrize("name", schema.VARIABLES)
+def test_the_roles_argument_spec_never_prints_a_value_which_may_come_from_the_vault(name):
+    assert "hunter2" not in " ".join(role_errors(f"hosttune_{name}", "hunter2"))

@@ -13,48 +13,49 @@ argument_specs:
         description:
           - false skips the host in every playbook and role, revert.yml too. It is not connected to, and
             stays as it is.
-          - The default is C(true).
-        type: bool
+          - True or false.
+        type: raw
+        default: true
       hosttune_profile:
         description:
           - 'The platform''s profile: auto, dgx_spark, igx_orin, rtx_pro_6000, generic or one of your
             own. A host that no profile recognises is changed only when this names one.'
-          - The default is C(auto).
-        type: str
+        type: raw
+        default: auto
       hosttune_profile_paths:
         description:
           - Your own profiles on the controller, as a list of YAML files or of directories with such files.
             A relative path is looked for in the working directory, beside the inventory, and beside the
             playbook.
-        type: list
-        elements: raw
+          - A list.
+        type: raw
       hosttune_workload:
         description:
           - packet is the whole recipe. inference isolates no cores and reserves no pages, and keeps the
             rest.
-          - The default is C(packet).
-        type: str
-        choices:
-          - packet
-          - inference
-          - null
+          - One of C(packet), C(inference).
+        type: raw
+        default: packet
       hosttune_take_over:
         description:
           - Move a conflicting GRUB drop-in, netplan file or profile to a backup instead of refusing.
             A revert restores it.
-          - The default is C(false).
-        type: bool
+          - True or false.
+        type: raw
+        default: false
       hosttune_disrupt:
         description:
           - Change and reboot even where that takes memory, a core, a link or a GPU from running work.
-          - The default is C(false).
-        type: bool
+          - True or false.
+        type: raw
+        default: false
       hosttune_install_packages:
         description:
           - Install with apt what a setting needs, such as linuxptp, instead of refusing. A revert leaves
             it installed.
-          - The default is C(false).
-        type: bool
+          - True or false.
+        type: raw
+        default: false
       hosttune_root:
         description:
           - Read this snapshot (a directory or an archive on the host) instead of the host. Nothing can
@@ -63,6 +64,7 @@ argument_specs:
       hosttune_update_hold:
         description:
           - Hold the kernel's and the driver's packages, so that only update.yml changes them.
+          - True or false.
           - Also takes C(keep) and C(none).
         type: raw
         default: false
@@ -74,20 +76,24 @@ argument_specs:
       hosttune_update_timeout:
         description:
           - The seconds that the boot after an update has for its drivers, CUDA and hosttune_update_check.
-          - The default is C(600).
-        type: int
+          - A whole number.
+        type: raw
+        default: 600
       hosttune_update_all:
         description:
           - Have update.yml do a whole dist-upgrade. Only the kernel and the driver can be restored.
-          - The default is C(false).
-        type: bool
+          - True or false.
+        type: raw
+        default: false
       hosttune_update_firmware:
         description:
           - Have update.yml end with fwupd's updates, which cannot be undone.
-          - The default is C(false).
-        type: bool
+          - True or false.
+        type: raw
+        default: false
       hosttune_update_undo:
         description:
           - Have update.yml go back to the kernel and the driver from before the last update.
-          - The default is C(false).
-        type: bool
+          - True or false.
+        type: raw
+        default: false

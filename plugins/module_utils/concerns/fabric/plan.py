@@ -39,7 +39,7 @@ def _with_address(fields: dict[str, values.Parser], address: values.Parser) -> v
 
 
 _END = _with_address({"host": _NAME, "port": _NAME, "interface": values.interface_name}, port_syntax.address)
-_FIELDS = {
+_FIELDS: dict[str, values.Parser] = {
     "host": _NAME,
     "serial": values.integer(0, 2**32),
     "shape": values.Choice("pair", "ring", "chain", "switch", "other"),
