@@ -229,9 +229,9 @@ class UpdateTurn:
             return False
         if found["firmware"] and not self._flash():
             return False
+        self.row["installed"] = bool(found["proposal"]["changes"]) and not self.undo
         restart.refuse_fallback(target.run.facts or target.read_facts())
         running = _converge(target, ROLES)[0]["kernel"]["release"]
-        self.row["installed"] = bool(found["proposal"]["changes"]) and not self.undo
         self.row["when_done"] = f"{'went back to' if self.undo else 'updated to'} {update.what_text(found)}"
         added = [] if self.undo else new_kernels(found["proposal"]["changes"])
         if added and running not in added:
