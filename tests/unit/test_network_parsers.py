@@ -13,7 +13,7 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.concerns.network impo
     networkmanager_writer,
     port_syntax,
 )
-from ansible_collections.hosttune.gpu.plugins.module_utils.facts.network import configuration, netplan_files, rdma
+from ansible_collections.hosttune.gpu.plugins.module_utils.facts.network import netplan_files, rdma
 from ansible_collections.hosttune.gpu.plugins.module_utils.facts.network.networkmanager_files import parse_profile
 from ansible_collections.hosttune.gpu.plugins.module_utils.system import ip
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.snapshot import Directory
@@ -40,7 +40,10 @@ def test_any_text_is_read_or_named_as_a_error(text, head):
 @given(st.dictionaries(st.sampled_from(["match", "addresses", "link", "interfaces", "networkmanager"]), TREES))
 def test_a_definition_of_any_shape_claims_its_port_or_any(entry):
     text = yaml.safe_dump({"network": {"ethernets": {TX: entry}}})
-    assert configuration.netplan_claims({"/etc/netplan/a.yaml": text})[0]["names"] == ([] if "match" in entry else [TX])
+    hierarchy = netplan_files.read({"/etc/netplan/a.yaml": text})
+    assert next(iter(netplan_files.claims(hierarchy, hierarchy.definitions)))["names"] == (
+        [] if "match" in entry else [TX]
+    )
 
 
 def test_yaml_as_people_write_it():

@@ -25,12 +25,6 @@ _UNITS: dict[Manager, str] = {NM: "NetworkManager.service", NETWORKD: "systemd-n
 _WIRED_OFF = "NetworkManager/conf.d/10-globally-managed-devices.conf"
 
 
-def netplan_claims(files: dict[str, str]) -> list[Claim]:
-    """What these files define. One that is not understood defines nothing."""
-    hierarchy = netplan_files.read(files)
-    return list(netplan_files.claims(hierarchy, hierarchy.definitions))
-
-
 def _port_of(profile: Connection, saved: dict[str, Port]) -> str | None:
     """The port whose profile this is. One that was renamed is known by its UUID.
 
