@@ -2,6 +2,7 @@
 /* The board's thermal zone, whose temperature is a parameter. */
 #include <linux/module.h>
 #include <linux/thermal.h>
+#include <linux/version.h>
 
 #include "twin.h"
 
@@ -20,7 +21,11 @@ static struct thermal_zone_device_ops ops = { .get_temp = get_temp };
 
 int twin_thermal_init(void)
 {
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 6, 0)
+	zone = thermal_tripless_zone_device_register("acpitz", NULL, &ops, NULL);
+#else
 	zone = thermal_zone_device_register("acpitz", 0, 0, NULL, &ops, NULL, 0, 0);
+#endif
 	return PTR_ERR_OR_ZERO(zone);
 }
 
