@@ -74,7 +74,8 @@ def test_a_power_cut_on_a_full_disk_loses_at_most_ten_seconds(host):
     assert (
         host.out("stat -c %a /run/support.tar.gz") == "600" and host.run(f"grep -r {SECRET} /run/s", False).returncode
     )
-    host.run("cd /run/s && grep -q 'Linux version' support/kernel.log && grep -q ^systemd support/packages.txt")
+    support = "/run/s/hosttune-snapshot/support"
+    host.run(f"grep -q 'Linux version' {support}/kernel.log && grep -q ^systemd {support}/packages.txt")
     assert json.loads(host.out("hosttune why --json --root /run/support.tar.gz"))["explanation"] == found
 
 
