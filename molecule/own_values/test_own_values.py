@@ -93,7 +93,9 @@ def test_a_value_that_shuts_the_controller_out_is_rolled_back_by_the_host_alone(
 @pytest.mark.full
 def test_a_value_under_which_no_process_can_start_is_rolled_back(fresh):
     bad, boot = {"vm.overcommit_ratio": 0, "vm.overcommit_memory": 2}, fresh.boot_id()
-    play = playbook(ALONE, fresh, {"hosttune_sysctl": bad, "hosttune_rollback_seconds": 20}, check=False)
+    variables = {"hosttune_sysctl": bad, "hosttune_rollback_seconds": 20}
+    assert "the trial of the new values of hosttune_sysctl waits" in reported(playbook(ALONE, fresh, variables))
+    play = playbook(ALONE, fresh, {**variables, "hosttune_disrupt": True}, check=False)
     assert play.rc and "vm.overcommit_memory" in reported(play) and "no new value was saved" in reported(play)
     assert (fresh.out("sysctl -n vm.overcommit_memory"), fresh.boot_id(), saved(fresh)) == ("0", boot, "")
 
