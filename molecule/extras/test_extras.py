@@ -73,7 +73,11 @@ def test_one_run_sets_them_all_and_keeps_the_secret(guest, stock):
     assert SECRET not in site(guest, EXTRAS, "--diff").output
     assert_set(guest)
     holders = guest.out(f"grep -rl {SECRET} /etc /var/lib/hosttune /usr/local /run | xargs stat -c '%n %a %G'")
-    assert holders.splitlines() == ["/etc/hosttune/env.secret 640 hosttune", "/var/lib/hosttune/secrets.json 600 root"]
+    assert sorted(holders.splitlines()) == [
+        "/etc/hosttune/container.env 640 hosttune",
+        "/etc/hosttune/env.secret 640 hosttune",
+        "/var/lib/hosttune/secrets.json 600 root",
+    ]
     assert SECRET not in guest.out("hosttune snapshot - | zcat | tr -d '\\0'; hosttune check --json")
     assert f"HF_TOKEN='{SECRET}'" in guest.out("su - radio -c 'hosttune env'")
     other = guest.out("hosttune env --program radio", user="lab")
