@@ -88,6 +88,9 @@ class ActionModule(HosttuneAction):
             play.need_lockstep(target, "hosttune_link_test")
         facts = target.read_facts()
         plan = target.plan(facts, writing=concerns)
+        if play.lacks_boot_guard(target, plan, concerns):
+            concerns = run.selected = ["boot_guard", *concerns]
+            plan = target.plan(facts, writing=concerns)
         results = _audit(target, facts, plan)
         outcome = _record(target, facts, plan, results)
         todo = [concern for concern in to_do(facts, plan, results, catalog.build()) if concern in concerns]

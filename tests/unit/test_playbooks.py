@@ -9,6 +9,7 @@ import sys
 import machines
 import pytest
 from ansible.parsing.vault import VaultLib, VaultSecret
+from boot_hosts import GrubHost
 
 from lab import REPO, playbooks
 
@@ -110,6 +111,24 @@ def test_tags_select_roles_as_they_would_tasks(tmp_path, run):
     for output in (on_play, on_include, on_role):
         assert "a: applying pcie," in output and "a snapshot cannot be changed" in output
     assert "ok: [a]" not in other and "went on" not in other
+
+
+@pytest.mark.parametrize(
+    ("args", "first"),
+    [
+        (["--tags", "sysctl", "-e", '{"hosttune_sysctl": {"vm.swappiness": 11}}'], "boot_guard"),
+        (["--skip-tags", "cmdline", "-e", '{"hosttune_sysctl": {"vm.swappiness": 11}}'], "boot_guard"),
+        (
+            ["--tags", "sysctl", "--skip-tags", "boot_guard", "-e", '{"hosttune_sysctl": {"vm.swappiness": 11}}'],
+            "sysctl",
+        ),
+        (["--tags", "sysctl,governor"], "governor"),
+    ],
+)
+def test_values_that_can_break_a_boot_bring_the_guard_along(tmp_path, run, args, first):
+    machine = GrubHost(tmp_path / "grub").machine.write("/proc/sys/vm/swappiness", 60)
+    output = run("-i", "snapshot,", "site.yml", *args, "-e", f"hosttune_root={machine.root}")[1]
+    assert f"snapshot: applying {first}" in output
 
 
 def test_the_summary_tells_once_of_each_host_that_was_read(tmp_path, run):

@@ -8,7 +8,8 @@ from ansible.plugins.loader import strategy_loader
 from ansible.plugins.strategy import linear
 
 from ...module_utils.core.variable import Refusal, problem_text
-from ...module_utils.pipeline.concerns import ROLES
+from ...module_utils.model.plan import Plan
+from ...module_utils.pipeline.concerns import BY_NAME, ROLES
 from .target import Target
 
 _STEPS = ("reboot", "link_test")
@@ -28,6 +29,12 @@ def selected(target: Target) -> list[str]:
     if ours and would_run(target, ["command", "always"]):
         chosen.add("command")
     return [name for name in tags if name in chosen]
+
+
+def lacks_boot_guard(target: Target, plan: Plan, concerns: Sequence[str]) -> bool:
+    """Whether the tags select values that can break the next boot, and leave the guard out without naming it."""
+    risky = any(BY_NAME[name].changes_boot and plan["concerns"][name]["wanted"] for name in concerns)
+    return risky and "boot_guard" not in (*concerns, *target.task_vars.get("ansible_skip_tags", ()))
 
 
 def in_lockstep(target: Target) -> bool:
