@@ -145,6 +145,12 @@ def test_a_lease_keeps_others_out_until_it_ends(machine, monkeypatch):
     assert not converge(Box(machine), run={"id": "three"})["changed"]
 
 
+def test_a_run_that_arrives_during_anothers_last_step_is_turned_away_and_does_not_wait(machine):
+    with lease.leased(Box(machine), {"id": "one", "who": "the first"}), pytest.raises(lease.Leased, match="the first"):
+        converge(Box(machine), run={"id": "two"})
+    assert converge(Box(machine), run={"id": "two"})["changed"]
+
+
 @pytest.mark.parametrize("text", ["", "[]", '{"format": 1}', '{"format": 1, "concerns": {"a": {}}}', '{"format": 3}'])
 def test_a_record_that_cannot_be_trusted_is_kept(machine, text):
     before = tree(machine.write(state.PATH, text))

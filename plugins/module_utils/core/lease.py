@@ -8,6 +8,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 from ..base.common import HosttuneError
 from ..model.request import Lease
@@ -33,6 +34,22 @@ def _uptime() -> float:
     return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
+def _other_holder(stream: TextIO, run: Lease) -> Lease | None:
+    stream.seek(0)
+    try:
+        holder: Lease = json.loads(stream.read())
+    except ValueError:
+        return None
+    return None if holder["id"] in (run["id"], run.get("dead")) else holder
+
+
+def _write(stream: TextIO, holder: Lease) -> None:
+    stream.seek(0)
+    stream.truncate()
+    json.dump(holder, stream)
+    stream.flush()
+
+
 @contextmanager
 def leased(system: System, run: Lease) -> Iterator[None]:
     """Hold the host for one task.
@@ -47,18 +64,16 @@ def leased(system: System, run: Lease) -> Iterator[None]:
                 fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
             except BlockingIOError:
+                # To wait for another run would be to undo its work, from a reading that is stale by then.
+                if holder := _other_holder(stream, run):
+                    raise Leased(holder, SECONDS) from None
                 if _uptime() > deadline:
                     raise HosttuneError(f"Another hosttune process has held {PATH} for {SECONDS} s.") from None
                 time.sleep(0.2)
-        try:
-            holder = json.loads(stream.read())
-        except ValueError:
-            holder = {}
-        left = holder.get("until", 0) - _uptime()
-        if left > 0 and holder["id"] not in (run["id"], run.get("dead")):
+        holder = _other_holder(stream, run)
+        if holder and (left := holder.get("until", 0) - _uptime()) > 0:
             raise Leased(holder, left)
-        stream.seek(0)
-        stream.truncate()
+        _write(stream, run)  # without `until`, it counts only for as long as the lock is held
         yield
         if run.get("hold"):
-            json.dump(dict(run, until=_uptime() + SECONDS), stream)
+            _write(stream, {**run, "until": _uptime() + SECONDS})
