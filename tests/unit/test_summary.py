@@ -39,9 +39,17 @@ def test_what_is_alike_is_reported_once_with_its_values(tmp_path):
     assert mrrs.count(":01:00.") == 4 and mrrs.endswith("(wanted 4096; live 512)")
     (mtu,) = [line for line in rest if " mtu " in line]
     assert all(name in mtu for name in SPARK_PORTS.values())
-    assert "fix for enp1s0f0np0, and the others alike" in rest[rest.index(mtu) + 1]
+    assert rest[rest.index(mtu) + 1].startswith("    fix: if it is used, add it to hosttune_ports: ")
     failing = {entry["check"] for entry in machine.audit() if entry["status"] == "drift"}
     assert len(failing) > 6 and failing == {line.split()[1] for line in rest if line.startswith("  drift")}
+
+
+def test_a_fix_that_names_its_port_is_shown_for_the_first_of_those_that_are_alike(tmp_path):
+    results = [result("link", port, "advice", "it is down", f"ip link set {port} up") for port in ("eth0", "eth1")]
+    assert summed_up(spark(tmp_path), results)[1:3] == [
+        "  advice: link eth0, eth1: it is down",
+        "    fix for eth0, and the others alike: ip link set eth0 up",
+    ]
 
 
 def test_a_fix_names_a_command_that_exists_on_the_controller(tmp_path):
