@@ -78,7 +78,7 @@ def test_an_update_that_fails_the_controllers_checks_is_rejected_where_it_stands
 @pytest.mark.full
 def test_a_full_disk_is_refused_before_and_restored_during(host, old_set):
     host.run("fallocate -l $(($(df --output=avail / | tail -1) - 60000))K /nearly")
-    assert "and the update with its way back needs" in update(host)[1]["spark-1"]
+    assert "with a copy of the old packages, needs" in update(host)[1]["spark-1"]
     host.run(f"rm /nearly; touch {MISHAPS}/fill-{NEW}")
     assert update(host)[1]["spark-1"].endswith("the old set is back")
     assert the_set(host) == old_set

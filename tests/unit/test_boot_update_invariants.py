@@ -12,7 +12,7 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.boot import guard
 from ansible_collections.hosttune.gpu.plugins.module_utils.store import updates
 from ansible_collections.hosttune.gpu.plugins.module_utils.system import apt
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.host import Output
-from ansible_collections.hosttune.gpu.plugins.module_utils.tools.update import way_back, worker
+from ansible_collections.hosttune.gpu.plugins.module_utils.tools.update import old_packages, worker
 from boot_hosts import NEW, OLD, tuned
 
 SEEDS = int(os.environ.get("HOSTTUNE_SEEDS", "10"))
@@ -42,7 +42,7 @@ class World:
         monkeypatch.setattr(
             apt, "get", lambda system, *args: Output(0, "", "") if args == ("check",) else self.install()
         )
-        monkeypatch.setattr(way_back, "restore", self.restore)
+        monkeypatch.setattr(old_packages, "restore", self.restore)
         monkeypatch.setattr(worker, "cuda_status", lambda system: 0 if self.cuda_starts() else 804)
         run = self.system.run
         monkeypatch.setattr(

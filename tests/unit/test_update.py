@@ -1,14 +1,19 @@
 """The decisions of an update. The scenarios update and update_faults run apt and dpkg."""
 
+import itertools
 import sqlite3
+import time
+from pathlib import Path
 
 import machines
 import pytest
 from ansible_collections.hosttune.gpu.plugins.module_utils.base.common import HosttuneError
-from ansible_collections.hosttune.gpu.plugins.module_utils.model.update import headline, in_set, is_driver
+from ansible_collections.hosttune.gpu.plugins.module_utils.core.lease import Leased, leased
+from ansible_collections.hosttune.gpu.plugins.module_utils.model.update import OPEN, headline, in_set, is_driver
 from ansible_collections.hosttune.gpu.plugins.module_utils.store import history, state, updates
 from ansible_collections.hosttune.gpu.plugins.module_utils.system import apt
-from ansible_collections.hosttune.gpu.plugins.module_utils.tools.update import proposal
+from ansible_collections.hosttune.gpu.plugins.module_utils.system.host import Output
+from ansible_collections.hosttune.gpu.plugins.module_utils.tools.update import old_packages, proposal, steps
 from ansible_collections.hosttune.gpu.plugins.plugin_utils.fleet import reboot_rules, retune, update
 from boot_hosts import NEW, tuned
 from fleet_hosts import hosttune
@@ -149,7 +154,7 @@ def test_a_damaged_journal_is_named_and_left(host):
         updates.load(host.system.host)
 
 
-def test_a_package_that_needs_no_boot_lifts_no_rejection_and_takes_no_way_back(host):
+def test_a_package_that_needs_no_boot_lifts_no_rejection_and_takes_no_old_packages(host):
     tools = [{"name": "linux-tools-common", "old": "1", "new": "2"}]
     failed = {"proposal": {"changes": DRIVER + tools}, "rejected": True, "phase": "restored"}
     assert proposal.rejection([failed], [*DRIVER, {**tools[0], "new": "3"}]) is failed
@@ -162,3 +167,50 @@ def test_a_host_that_was_never_tuned_is_told_that_its_next_kernel_would_loop(hos
     host.machine.path(state.PATH).unlink()
     host.install("7.0.0-1024-nvidia")
     assert "reboots in a loop" in hosttune(capsys, "check", "--root", host.machine.root)[1]
+
+
+@pytest.fixture
+def ask(host, monkeypatch):
+    """An update's steps, on a host whose apt fetches nothing and whose unit does nothing."""
+    name, seconds = DRIVER[0]["name"], itertools.count()
+    monkeypatch.setattr(host.system, "run", lambda argv, *_: Output(int("is-active" in argv), "", ""))
+    monkeypatch.setattr(apt, "installed", lambda system: {name: apt.Package("580.95", True, False, 1)})
+    monkeypatch.setattr(old_packages, "repack", lambda system, name, to: Path(to, f"{name}_1_all.deb").touch())
+    monkeypatch.setattr(old_packages, "_RESERVE_KB", 1)
+    monkeypatch.setattr(time, "gmtime", lambda real=time.gmtime: real(next(seconds)))
+    host.machine.path("/run").mkdir(exist_ok=True)
+
+    def ask(operation, **more):
+        wanted = {"proposal": {"arguments": [], "changes": DRIVER, "versions": {}}, "whole": False}
+        asked = {"operation": operation, "run": {"id": "update"}, "command": None, "seconds": 1, **wanted, **more}
+        return steps.serve(host.system, asked, False)
+
+    return ask
+
+
+@pytest.mark.parametrize("operation", ["keep", "install", "firmware"])
+def test_an_update_is_turned_away_while_another_run_has_the_host(host, ask, operation):
+    kept = ask("keep")["update"]
+    with leased(host.system, {"id": "site", "who": "someone else", "hold": True}):
+        pass
+    with pytest.raises(Leased, match="someone else"):
+        ask(operation, update=kept)
+
+
+def test_nothing_is_installed_once_another_run_has_removed_the_old_packages(host, ask):
+    first, second = ask("keep")["update"], ask("keep")["update"]
+    with pytest.raises(HosttuneError, match="another run"):
+        ask("install", update=first)
+    assert updates.load(host.system.host) == []
+    assert ask("install", update=second)["last"]["phase"] == "starting"
+
+
+@pytest.mark.parametrize("phase", OPEN)
+def test_an_open_update_keeps_its_old_packages_and_admits_no_second(host, ask, phase):
+    kept = ask("keep")["update"]
+    updates.save(host.system, {**kept, "phase": phase})
+    for operation in ("keep", "install"):
+        with pytest.raises(HosttuneError, match="another run"):
+            ask(operation, update=kept)
+    updates.tidy(host.system)
+    assert old_packages.missing(host.system, kept) == []

@@ -63,9 +63,11 @@ def save(system: System, update: Update) -> None:
 
 
 def tidy(system: System) -> None:
-    """Remove the reserve, and all old packages but those that an undo would need."""
-    needed = undoable(system.host, load(system.host))
+    """Remove the reserve, and all old packages but those that an open update or an undo would need."""
+    journal = load(system.host)
+    in_place = undoable(system.host, journal)
+    needed = {packages_of(update) for update in journal if update["phase"] in OPEN or update is in_place}
     system.remove(RESERVE)
     for path in (f"{DIRECTORY}/{name}" for name in system.host.list(DIRECTORY)):
-        if os.path.isdir(system.path(path)) and path != (needed and packages_of(needed)):
+        if os.path.isdir(system.path(path)) and path not in needed:
             shutil.rmtree(system.path(path))

@@ -26,7 +26,7 @@ from ...module_utils.tools.update.steps import Asked
 from ..run import catalog
 from ..run.converge import converge
 from ..run.host_run import Turn
-from ..run.target import Target
+from ..run.target import Target, under_lease
 from . import reboot_rules, restart, retune, update
 from .reboot_rules import GO, REFUSE, Verdict, Wishes
 
@@ -64,7 +64,8 @@ def wishes(target: Target, facts: Facts, drains: bool = False) -> Wishes:
 
 
 def _call(target: Target, asked: Asked) -> Json:
-    answer: Json = json.loads(target.step("update", {"update": asked})["update"])
+    result = under_lease(lambda run: target.step("update", {"update": {**asked, "run": run}}))
+    answer: Json = json.loads(result["update"])
     return answer
 
 
@@ -131,7 +132,7 @@ class UpdateTurn:
         return verdict.action == GO or self._waits(f"not updated: {verdict.why}")
 
     def prepare(self, proved: Survey | None, drains: bool) -> bool:
-        """All that disturbs no program: the download, and the way back. Returns whether to go on."""
+        """All that disturbs no program: the download, and a copy of the old packages. Returns whether to go on."""
         target = self.target
         facts, found = ask(target, proved) if proved else (target.read_facts(), self.row["found"])
         self.row["found"] = found
@@ -220,7 +221,7 @@ class UpdateTurn:
         return True
 
     def install(self) -> bool:
-        """After the drain. Returns whether the host has been through its reboot, and is to be judged."""
+        """After the drain. Returns whether the host has been through its reboot, and is to be checked."""
         target, found = self.target, self.row["found"]
         if not self._may_install(target.read_facts(), drains=False):
             return False

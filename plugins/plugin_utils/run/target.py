@@ -8,9 +8,9 @@ import multiprocessing
 import os
 import re
 import socket
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from ansible.errors import AnsibleError
@@ -24,6 +24,7 @@ from ...module_utils.core.general import SNAPSHOT_ROOT
 from ...module_utils.core.variable import Refusal, T, Variable, problem_text
 from ...module_utils.model.facts import Facts
 from ...module_utils.model.plan import Plan
+from ...module_utils.model.request import Lease
 from ...module_utils.model.step import Kind
 from ...module_utils.pipeline import schema
 from ...module_utils.pipeline.planner import blockers, draft_plan
@@ -76,6 +77,20 @@ def _is_alive(pid: int) -> bool:
     except OSError as error:
         return not isinstance(error, ProcessLookupError)
     return True
+
+
+def under_lease(call: Callable[[Lease], T]) -> T:
+    """Make a call that needs the host's lease, and take that over from a killed run of this controller."""
+    pid = _controller_pid()
+    who = f"{getpass.getuser()} on {socket.gethostname()}, pid {pid}"
+    lease = Lease(id=run_directory().name, who=who, controller=_controller(), pid=pid, dead=None)
+    try:
+        return call(lease)
+    except ModuleFailed as failure:
+        holder = failure.result.get("lease", {})
+        if holder.get("controller") != _controller() or _is_alive(holder["pid"]):
+            raise
+        return call({**lease, "dead": holder["id"]})
 
 
 def _no_progress() -> Progress:
@@ -248,11 +263,8 @@ class Target:
         """Apply a concern, or with None an operation of the whole run. The `last` call releases the run's lease."""
         return self.apply_each([{"concern": concern, "section": section, **request}], last)[0]
 
-    def _send(self, requests: Sequence[Json], hold: bool, dead: str | None = None) -> list[Json]:
-        """With `hold` the run keeps its lease afterwards. `dead` is a run whose lease may be taken over."""
-        pid = _controller_pid()
-        who = f"{getpass.getuser()} on {socket.gethostname()}, pid {pid}"
-        lease = {"id": run_directory().name, "who": who, "controller": _controller(), "pid": pid, "dead": dead}
+    def _send(self, requests: Sequence[Json], hold: bool, lease: Lease) -> list[Json]:
+        """With `hold` the run keeps its lease afterwards."""
         shared = {"build": catalog.build(), **self.secrets_for_host()}
         sent = [{**one, **shared, "run": {**lease, "hold": hold or one is not requests[-1]}} for one in requests]
         steps: list[Json] = self.step("apply", {"requests": sent}, more_steps=hold)["steps"]
@@ -264,13 +276,7 @@ class Target:
             raise Refusal([f"hosttune_root={self.option(SNAPSHOT_ROOT)!r}: a snapshot cannot be changed; unset it"])
         progress = self.run.progress
         hold = progress is not None and not last and progress["lease"] != "given up"
-        try:
-            results = self._send(requests, hold)
-        except ModuleFailed as failure:
-            holder = failure.result.get("lease", {})
-            if holder.get("controller") != _controller() or _is_alive(holder["pid"]):
-                raise
-            results = self._send(requests, hold, dead=holder["id"])
+        results = under_lease(partial(self._send, requests, hold))
         if progress:
             progress["lease"] = "held" if hold else "given up"
             for request, result in zip(requests, results):

@@ -11,12 +11,15 @@ import logging
 
 from ...base.common import HosttuneError, Json, log
 from ...base.text import legible
+from ...core.lease import Leased
 from ...model.step import Call
 
 
 def _answer(call: Call, running: str, installed: str | None) -> Json:
     try:
         result: Json = importlib.import_module(f".{call['kind']}", __name__).answer(call, running, installed)
+    except Leased as error:
+        return {"failed": True, "msg": legible(str(error)), "lease": error.holder}
     except (HosttuneError, OSError) as error:
         return {"failed": True, "msg": legible(str(error))}
     return result

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from typing import Literal, TypedDict
 
 from ...base.common import HosttuneError, Json
+from ...core.lease import leased
+from ...model.request import Lease
 from ...model.update import (
     OPEN,
     Demands,
@@ -22,15 +24,19 @@ from ...model.update import (
 from ...store import updates
 from ...system import apt
 from ...system.system import System
-from . import fwupd, way_back
+from . import fwupd, old_packages
 from .proposal import Held, own_holds, propose, rejection
 from .worker import NO_CUDA, cuda_status, enter
 
 _WAIT_SECONDS = 30  # in one step, so that the controller can say what it waits for
+_OVERTAKEN = "another run has begun or ended an update on this host; run again"
 
 
 class Asked(TypedDict, total=False):
-    """`proved` are the canary's versions. `command` may be a reference to a secret."""
+    """`proved` are the canary's versions. `command` may be a reference to a secret.
+
+    `run` is for the operations that take the lease: keep, install and firmware. A restore is never turned away.
+    """
 
     operation: Literal["survey", "keep", "install", "restore", "wait", "reject", "firmware"]
     whole: bool
@@ -44,10 +50,16 @@ class Asked(TypedDict, total=False):
     command: str | None
     seconds: int
     why: str
+    run: Lease
 
 
 def _last(system: System) -> Update | None:
     return next(reversed(updates.load(system.host)), None)
+
+
+def _is_open(system: System) -> bool:
+    last = _last(system)
+    return last is not None and last["phase"] in OPEN
 
 
 def _undo_proposal(system: System, journal: list[Update]) -> Proposal:
@@ -56,7 +68,7 @@ def _undo_proposal(system: System, journal: list[Update]) -> Proposal:
     update = updates.undoable(system.host, journal)
     if update is None:
         return Proposal(arguments=[], changes=[], versions={})
-    if update["phase"] != "stuck" and (others := way_back.collateral(system, update)):
+    if update["phase"] != "stuck" and (others := old_packages.collateral(system, update)):
         raise HosttuneError(f"going back would break {', '.join(others)}, which came later; remove that first")
     changes = (c for c in update["proposal"]["changes"] if c["name"] in (*update["kept"], *update["added"]))
     back = [PackageChange(name=c["name"], old=c["new"], new=c["old"]) for c in changes]
@@ -73,11 +85,11 @@ def _errors(system: System, asked: Asked, found: Proposal, options: list[str]) -
     if (broken := [name for name, package in packages.items() if not package.whole]) and not apt.is_locked(system):
         yield f"dpkg has not finished with {', '.join(broken)}; run `sudo dpkg --configure -a`"
     if "dpkg-repack" not in packages and not asked["install_packages"]:
-        yield "the way back needs the package dpkg-repack; install that, or set hosttune_install_packages=true"
-    kept = way_back.to_keep(
+        yield "keeping the old packages needs dpkg-repack; install that, or set hosttune_install_packages=true"
+    kept = old_packages.to_keep(
         packages, _restorable(found, asked["whole"]), system.host.text("/proc/sys/kernel/osrelease")
     )
-    yield from way_back.lack_of_room(system, packages, kept, apt.sizes_kb(system, found["changes"], options))
+    yield from old_packages.lack_of_room(system, packages, kept, apt.sizes_kb(system, found["changes"], options))
 
 
 def _rejected_in_place(system: System, journal: list[Update], changes: list[PackageChange]) -> Update | None:
@@ -133,6 +145,8 @@ def _survey(system: System, asked: Asked, check: bool) -> Survey:
 
 def _keep(system: System, asked: Asked) -> Update:
     """Download the new packages and repack the old ones. That disturbs no program, so it comes before the drain."""
+    if _is_open(system):
+        raise HosttuneError(_OVERTAKEN)
     found, kernel = asked["proposal"], system.host.text("/proc/sys/kernel/osrelease")
     missing = [] if "dpkg-repack" in apt.installed(system) else [["install", "--no-remove", "dpkg-repack"]]
     for arguments in (*missing, ["--download-only", *found["arguments"]]):
@@ -144,7 +158,7 @@ def _keep(system: System, asked: Asked) -> Update:
         phase="starting",
         boot_id=None,
         proposal=found,
-        kept=way_back.to_keep(packages, changes, kernel),
+        kept=old_packages.to_keep(packages, changes, kernel),
         added=[change["name"] for change in changes if not change["old"]],
         automatic=sorted(set(system.run(["apt-mark", "showauto"]).out.split()) & {c["name"] for c in found["changes"]}),
         held=own_holds(system.host),
@@ -156,7 +170,7 @@ def _keep(system: System, asked: Asked) -> Update:
     )
     updates.tidy(system)
     try:
-        way_back.keep(system, update, packages)
+        old_packages.keep(system, update, packages)
     except (HosttuneError, OSError):
         updates.tidy(system)
         raise
@@ -165,10 +179,17 @@ def _keep(system: System, asked: Asked) -> Update:
 
 def _start(system: System, update: Update | None, phase: Phase, why: str = "") -> None:
     if update is None or _is_working(system):
-        raise HosttuneError("another run has begun or ended an update on this host; run again")
+        raise HosttuneError(_OVERTAKEN)
     enter(system, update, phase, why)
     if (done := system.run(["systemctl", "start", updates.UNIT])).rc:
         raise HosttuneError(f"{updates.UNIT} did not start: {apt.error_text(done)}")
+
+
+def _install(system: System, update: Update) -> None:
+    """A drain may take hours, in which another run can have removed the old packages that this one kept."""
+    if _is_open(system) or old_packages.missing(system, update):
+        raise HosttuneError(_OVERTAKEN)
+    _start(system, update, "starting")
 
 
 def _is_working(system: System) -> bool:
@@ -188,19 +209,22 @@ def serve(system: System, asked: Asked, check: bool) -> Json:
     if operation == "survey":
         return dict(_survey(system, asked, check))
     if operation == "keep":
-        return {"update": _keep(system, asked)}
+        with leased(system, asked["run"]):
+            return {"update": _keep(system, asked)}
     if operation == "firmware":
-        fwupd.upgrade(system)
+        with leased(system, asked["run"]):
+            fwupd.upgrade(system)
         return {}
     if operation == "reject":
         if (last := _last(system)) and last["phase"] == "confirmed":
             last["rejected"] = True
             enter(system, last, "confirmed", asked["why"])
         return {}
-    if operation == "wait" and (last := _last(system)) and last["phase"] in OPEN:
+    if operation == "wait" and _is_open(system):
         system.run(["systemctl", "start", updates.UNIT])  # in case that it has died
     elif operation == "install":
-        _start(system, asked["update"], "starting")
+        with leased(system, asked["run"]):
+            _install(system, asked["update"])
     elif operation == "restore":
         update = updates.undoable(system.host, updates.load(system.host))
         _start(system, update and {**update, "rejected": True, "attempts": 0}, "restoring", asked["why"])

@@ -16,7 +16,7 @@ from ...store import history, secrets, updates
 from ...system import apt, mps
 from ...system.nvml import NO_MPS_PIPES
 from ...system.system import System
-from . import way_back
+from . import old_packages
 
 POLL_SECONDS = 5
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
@@ -115,7 +115,7 @@ class Worker:
         if update["attempts"] > MOST_ATTEMPTS:
             enter(system, update, "stuck", f"{update['why']}; the restore was cut off {MOST_ATTEMPTS} times")
             return
-        errors = way_back.restore(system, update)
+        errors = old_packages.restore(system, update)
         # A hook may have been cut off, or have met a full disk.
         system.run(["update-grub"], apt.WORK_SECONDS)
         system.run(["sync"], apt.WORK_SECONDS)

@@ -59,7 +59,7 @@ def lack_of_room(
         if needed_kb > free_kb:
             errors.append(
                 f"{paths[0]} has {memory_text(free_kb)} free, "
-                f"and the update with its way back needs {memory_text(needed_kb)}"
+                f"and the update, with a copy of the old packages, needs {memory_text(needed_kb)}"
             )
     return errors
 
@@ -95,8 +95,8 @@ def keep(system: System, update: Update, packages: Mapping[str, Package]) -> Non
     system.make_directory(directory, 0o700)
     for name in update["kept"]:
         repack(system, name, system.path(directory))
-    if missing := [name for name in update["kept"] if not _file_of(system, update, name)]:
-        raise HosttuneError(f"{', '.join(missing)} was repacked, and is not in {directory}")
+    if absent := missing(system, update):
+        raise HosttuneError(f"{', '.join(absent)} was repacked, and is not in {directory}")
     with system.replacing(updates.RESERVE, 0o600) as reserve:
         os.posix_fallocate(reserve.fileno(), 0, _reserve_kb(packages, update["kept"]) << 10)
     system.run(["sync", "--file-system", system.path(directory)], apt.WORK_SECONDS)
@@ -114,6 +114,11 @@ def _file_of(system: System, update: Update, package: str) -> str | None:
         foreign = tuple(f"_{other.partition(':')[2]}.deb" for other in update["kept"] if other.startswith(f"{name}:"))
         files = [file for file in files if not file.endswith(foreign)]
     return system.path(f"{directory}/{files[0]}") if files else None
+
+
+def missing(system: System, update: Update) -> list[str]:
+    """The old packages that a restore would need, and that are not on the disk."""
+    return [name for name in update["kept"] if not _file_of(system, update, name)]
 
 
 def _not_as_before(update: Update, packages: Mapping[str, Package]) -> list[str]:
