@@ -9,7 +9,7 @@ import sys
 import machines
 import pytest
 from ansible.parsing.vault import VaultLib, VaultSecret
-from boot_hosts import GrubHost
+from boot_hosts import GrubHost, tuned
 
 from lab import REPO, playbooks
 
@@ -129,6 +129,34 @@ def test_values_that_can_break_a_boot_bring_the_guard_along(tmp_path, run, args,
     machine = GrubHost(tmp_path / "grub").machine.write("/proc/sys/vm/swappiness", 60)
     output = run("-i", "snapshot,", "site.yml", *args, "-e", f"hosttune_root={machine.root}")[1]
     assert f"snapshot: applying {first}" in output
+
+
+def test_a_guard_is_left_in_place_on_a_host_that_has_lost_its_menu(tmp_path, run):
+    machine = tuned(tmp_path / "grub").machine.write("/proc/sys/vm/swappiness", 60)
+    machine.path("/boot/grub/grub.cfg").unlink()
+    assert machine.plan()["concerns"]["boot_guard"]["mode"] == "keep"
+    given = json.dumps({"hosttune_root": str(machine.root), "hosttune_sysctl": {"vm.swappiness": 11}})
+    assert "snapshot: applying sysctl" in run("-i", "snapshot,", "site.yml", "--tags", "sysctl", "-e", given)[1]
+
+
+def test_a_guard_that_is_asked_for_and_cannot_work_is_refused_once_whatever_the_tags(tmp_path, run):
+    machine = GrubHost(tmp_path / "grub").machine.write("/proc/sys/vm/swappiness", 60)
+    machine.path("/boot/grub/grub.cfg").unlink()
+    (blocker,) = machine.plan()["concerns"]["cmdline"]["obstacles"]
+    given = {"hosttune_root": str(machine.root), "hosttune_sysctl": {"vm.swappiness": 11}, "hosttune_boot_guard": True}
+    for tags in ("sysctl", "sysctl,cmdline"):
+        output = run("-i", "snapshot,", "site.yml", "--tags", tags, "-e", json.dumps(given))[1]
+        assert output.count(blocker) == 1 and "applying" not in output
+
+
+@pytest.mark.parametrize(
+    ("role", "option"), [("sysctl", "--skip-tags"), ("sysfs", "--skip-tags"), ("cmdline", "--tags")]
+)
+def test_a_role_that_runs_alone_keeps_its_guard_whatever_is_said_of_cmdline(tmp_path, run, role, option):
+    (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "all", "roles": [f"hosttune.gpu.{role}"]}]))
+    assert (
+        "Keep the last good boot, and" in run("-i", "a,", tmp_path / "play.yml", option, "cmdline", "--list-tasks")[1]
+    )
 
 
 def test_the_summary_tells_once_of_each_host_that_was_read(tmp_path, run):

@@ -126,4 +126,4 @@ def blockers(facts: Facts, plan: Plan, concerns: tuple[str, ...]) -> list[str]:
             for conflict in plan["clashes"]
             if conflict["concern"] in concerns
         ]
-    return problems
+    return list(dict.fromkeys(problems))

@@ -34,7 +34,8 @@ def selected(target: Target) -> list[str]:
 def lacks_boot_guard(target: Target, plan: Plan, concerns: Sequence[str]) -> bool:
     """Whether the tags select values that can break the next boot, and leave the guard out without naming it."""
     risky = any(BY_NAME[name].changes_boot and plan["concerns"][name]["wanted"] for name in concerns)
-    return risky and "boot_guard" not in (*concerns, *target.task_vars.get("ansible_skip_tags", ()))
+    named = "boot_guard" in (*concerns, *target.task_vars.get("ansible_skip_tags", ()))
+    return risky and bool(plan["concerns"]["boot_guard"]["wanted"]) and not named
 
 
 def in_lockstep(target: Target) -> bool:

@@ -16,4 +16,4 @@
       - {path: /etc/grub.d/99_hosttune, template: grub-section.sh.j2, mode: "0755"}
       - {path: /etc/default/grub.d/zz-hosttune_guard.cfg, template: zz-hosttune_guard.cfg.j2}
     units: [hosttune-boot-deadline.service, hosttune-boot-confirm.service, hosttune-boot-arm.service]
-  tags: [boot_guard, cmdline]
+  tags: [boot_guard]

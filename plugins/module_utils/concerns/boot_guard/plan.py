@@ -52,12 +52,16 @@ def plan(draft: Draft) -> None:
     blockers = unsupported(facts)
     if not blockers and not loaders.named(boot["loader"]).keeps_fallback:
         blockers = [f"hosttune_boot_guard=True: {boot['cannot_count']}; unset it"]
-    if asked is not True or (blockers and not draft.explicit(BOOT_GUARD)):
+    if asked is not True:
         draft.concern("boot_guard", {"guard": KEEP if asked == KEEP else NONE})
+        return
+    if blockers and not draft.explicit(BOOT_GUARD):
+        # A host whose menu is damaged needs the last good boot that it has.
+        draft.concern("boot_guard", {"guard": KEEP if "boot_guard" in facts["record"]["concerns"] else NONE})
         return
     guard = GuardSetting(deadline=draft.get(BOOT_DEADLINE), counting=not boot["cannot_count"])
     section = draft.concern("boot_guard", {"guard": guard})
-    section["obstacles"] = [problem for problem in blockers if problem not in cmdline["obstacles"]]
+    section["obstacles"] = blockers
     section["options"] = Options(via=facts["management"])
     cast(CmdlineOptions, cmdline["options"])["guarded"] = True
     if boot["cannot_count"]:
