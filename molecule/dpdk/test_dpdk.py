@@ -4,7 +4,7 @@ import re
 
 import pytest
 import yaml
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import zipapp
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import zipapp
 
 CPU = "/sys/devices/system/cpu"
 NULL_PORTS = "--no-huge -m 128 --no-shconf --vdev net_null0 --vdev net_null1 --log-level=lib.eal:debug"

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import zipapp
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import zipapp
 
 from lab import playbook
 

@@ -6,11 +6,11 @@ from typing import ClassVar
 
 from ..module_utils.base.common import Json
 from ..module_utils.pipeline.concerns import BY_NAME, CONCERNS, ROLES
-from ..plugin_utils.run import role_files, zipapp
-from ..plugin_utils.run.plain import plain
 from ..plugin_utils.run.role_task import RoleTask
 from ..plugin_utils.run.target import Target
 from ..plugin_utils.run.value_trial import apply_on_trial
+from ..plugin_utils.task import role_files, zipapp
+from ..plugin_utils.task.plain import plain
 
 _FILE = {
     "path": {"type": "str", "required": True},

@@ -17,10 +17,11 @@ from ..module_utils.output.host_report import host_report
 from ..module_utils.pipeline.auditor import audit, to_do
 from ..module_utils.pipeline.concerns import ROLES
 from ..plugin_utils.fleet import host as fabric
-from ..plugin_utils.fleet import reboot_rules, restart
-from ..plugin_utils.run import catalog, play, preview
+from ..plugin_utils.fleet import reboot_rules
+from ..plugin_utils.run import play, preview, restart
 from ..plugin_utils.run.action import HosttuneAction
 from ..plugin_utils.run.target import Target
+from ..plugin_utils.task import catalog
 
 
 def _audit(target: Target, facts: Facts, plan: Plan) -> list[Result]:

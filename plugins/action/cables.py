@@ -16,10 +16,10 @@ from ..module_utils.pipeline.planner import blockers, draft_plan
 from ..module_utils.tools.fabric import beacon
 from ..plugin_utils.fleet import auto, findings, saved, survey
 from ..plugin_utils.fleet import host as fabric
-from ..plugin_utils.run import inputs, play
+from ..plugin_utils.run import play
 from ..plugin_utils.run.action import HosttuneAction
-from ..plugin_utils.run.host_run import run_directory, run_of
 from ..plugin_utils.run.target import Target
+from ..plugin_utils.task.host_run import run_directory, run_of
 
 _HEAR_SECONDS = 6 * beacon.INTERVAL
 _LINK_SECONDS = 15  # a 200G link that was down trains for about ten
@@ -37,7 +37,7 @@ def _start(target: Target, bring_up: bool) -> None:
     play.need_lockstep(target, "finding the cables")
     target.run.survey = target.run.finding = None
     facts, names = target.read_facts(), _names(target)
-    profiles = inputs.profiles(target)[0]
+    profiles = target.profiles()[0]
     plan = draft_plan(facts, profiles, target.variables)[0]
     if problems := blockers(facts, plan, ()) if bring_up else []:
         raise Refusal(problems)

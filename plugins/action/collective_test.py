@@ -15,10 +15,9 @@ from ..module_utils.core.variable import Refusal, problem_text
 from ..module_utils.model.collective import Collective, Job, RankResult, Readiness
 from ..module_utils.tools.collective.launch import FOR_MEASURING
 from ..plugin_utils.fleet import collective
-from ..plugin_utils.run import inputs
 from ..plugin_utils.run.action import HosttuneAction
-from ..plugin_utils.run.host_run import run_of
 from ..plugin_utils.run.target import Target
+from ..plugin_utils.task.host_run import run_of
 
 _FIRST_PORT = 29600  # each round has the next, since rank 0 cannot listen on one again at once
 _SECONDS, _SECONDS_PER_HOST = 40, 2
@@ -67,7 +66,7 @@ class ActionModule(HosttuneAction):
         if root := target.option(SNAPSHOT_ROOT):
             raise Refusal([problem_text("root", root, "no rank can run on a snapshot; unset it")])
         answer, report = _ask(target, operation="survey", image=target.option(COLLECTIVE_IMAGE)), target.run.report
-        limits = inputs.profiles(target)[0][report["profile"] if report else "generic"]["health"]
+        limits = target.profiles()[0][report["profile"] if report else "generic"]["health"]
         found = [e for e in (report["results"] if report else ()) if e["status"] in (*FAILING, "advice")]
         target.run.readiness = Readiness(
             why_not=answer["why_not"],

@@ -6,10 +6,10 @@ from typing import ClassVar
 
 from ..module_utils.base.common import Json
 from ..module_utils.pipeline.concerns import ROLES
-from ..plugin_utils.run import diffs
 from ..plugin_utils.run.action import HosttuneAction
 from ..plugin_utils.run.converge import converge
 from ..plugin_utils.run.target import Target
+from ..plugin_utils.task import diffs
 
 
 class ActionModule(HosttuneAction):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 
 from ..module_utils.base.common import Json
-from ..plugin_utils.run import catalog
 from ..plugin_utils.run.action import HosttuneAction
 from ..plugin_utils.run.target import Target
+from ..plugin_utils.task import catalog
 
 
 class ActionModule(HosttuneAction):

@@ -14,10 +14,11 @@ from ..module_utils.core.general import SNAPSHOT_ROOT
 from ..module_utils.model.fabric import LinkResult, LinkTest, Pair, Probe, Server, Shares, TestedLink
 from ..module_utils.model.plan import Plan
 from ..plugin_utils.fleet import pairs, port_index, rounds
-from ..plugin_utils.run import inputs, play
+from ..plugin_utils.run import play
 from ..plugin_utils.run.action import HosttuneAction
-from ..plugin_utils.run.host_run import run_of
 from ..plugin_utils.run.target import Target
+from ..plugin_utils.task import inputs
+from ..plugin_utils.task.host_run import run_of
 
 _FIRST_TCP_PORT = 18515
 _TCP_PORTS_EACH = 16

@@ -8,8 +8,9 @@ from ..module_utils.base.common import HosttuneError, Json
 from ..module_utils.core.general import SNAPSHOT_ROOT
 from ..module_utils.model.facts import Facts
 from ..module_utils.pipeline.auditor import audit
-from ..plugin_utils.fleet import reboot_rules, restart
+from ..plugin_utils.fleet import reboot_rules
 from ..plugin_utils.fleet.reboot_rules import GO, REFUSE, Verdict
+from ..plugin_utils.run import restart
 from ..plugin_utils.run.action import HosttuneAction
 from ..plugin_utils.run.target import Target
 

@@ -13,12 +13,13 @@ from ..module_utils.concerns.health import known_good
 from ..module_utils.concerns.reboot import BATCH_LIMIT
 from ..module_utils.pipeline.auditor import audit, to_do
 from ..module_utils.pipeline.concerns import ROLES
-from ..plugin_utils.fleet import reboot_rules, restart, retune, update, update_turn
+from ..plugin_utils.fleet import reboot_rules, retune, update
 from ..plugin_utils.front import outcomes as front
-from ..plugin_utils.run import catalog
+from ..plugin_utils.run import restart, update_turn
 from ..plugin_utils.run.action import HosttuneAction
-from ..plugin_utils.run.host_run import Turn, run_of, turns
 from ..plugin_utils.run.target import Target
+from ..plugin_utils.task import catalog
+from ..plugin_utils.task.host_run import Turn, run_of, turns
 
 # A link trains for some seconds after a boot, and its RDMA port is not active until then.
 LINK_SECONDS = 45

@@ -12,8 +12,8 @@ from ..module_utils.model.plan import Plan
 from ..plugin_utils.run import play
 from ..plugin_utils.run.action import HosttuneAction
 from ..plugin_utils.run.converge import converge
-from ..plugin_utils.run.host_run import run_of
 from ..plugin_utils.run.target import Target
+from ..plugin_utils.task.host_run import run_of
 
 _KEY = re.compile(r"ssh-ed25519 [A-Za-z0-9+/=]+")
 

@@ -14,10 +14,10 @@ from ..plugin_utils.report import oddities as report_oddities
 from ..plugin_utils.report import summary
 from ..plugin_utils.run import play
 from ..plugin_utils.run.action import HosttuneAction
-from ..plugin_utils.run.ansible_api import WithoutConnection
-from ..plugin_utils.run.host_run import Failure, HostRun, run_of, summed_up
-from ..plugin_utils.run.plain import plain
 from ..plugin_utils.run.target import Target
+from ..plugin_utils.task.ansible_api import WithoutConnection
+from ..plugin_utils.task.host_run import Failure, HostRun, run_of, summed_up
+from ..plugin_utils.task.plain import plain
 
 
 def _hosts(target: Target, variable: str) -> list[str]:

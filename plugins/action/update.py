@@ -9,11 +9,12 @@ from ansible.errors import AnsibleConnectionFailure
 from ..module_utils.base.common import HosttuneError, Json
 from ..module_utils.concerns.reboot import BATCH_LIMIT
 from ..module_utils.pipeline.concerns import ROLES
-from ..plugin_utils.fleet import reboot_rules, restart, retune, update, update_turn
-from ..plugin_utils.fleet.update_turn import UpdateTurn
+from ..plugin_utils.fleet import reboot_rules, retune, update
+from ..plugin_utils.run import restart, update_turn
 from ..plugin_utils.run.action import HosttuneAction
-from ..plugin_utils.run.host_run import turns
 from ..plugin_utils.run.target import Target
+from ..plugin_utils.run.update_turn import UpdateTurn
+from ..plugin_utils.task.host_run import turns
 
 
 class ActionModule(HosttuneAction):

@@ -19,7 +19,7 @@ from typing import Any
 from ansible.plugins.callback import CallbackBase
 from ansible.utils.display import Display
 
-from ..plugin_utils.run.ansible_api import Reported, reported
+from ..plugin_utils.task.ansible_api import Reported, reported
 
 
 class CallbackModule(CallbackBase):

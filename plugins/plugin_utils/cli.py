@@ -13,7 +13,7 @@ from ..module_utils.cli.main import main as run_command
 from ..module_utils.model.profile import Profile
 from .front import revert, tune, update
 from .report import command as report_command
-from .run import catalog, user_profiles
+from .task import catalog, user_profiles
 
 
 class _Loader(yaml.SafeLoader):

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ansible_collections.hosttune.gpu.plugins.module_utils.system import cuda_cache, program
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import zipapp
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import zipapp
 
 from lab import LabError
 

@@ -14,7 +14,7 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.output import last_mi
 from ansible_collections.hosttune.gpu.plugins.module_utils.store import recording, state
 from ansible_collections.hosttune.gpu.plugins.module_utils.system import program
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.snapshot import Directory
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import zipapp
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import zipapp
 
 from lab import LabError
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from ansible_collections.hosttune.gpu.plugins.module_utils.system import mps, program
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.host import Host
 from ansible_collections.hosttune.gpu.plugins.module_utils.tools.share import private
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import zipapp
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import zipapp
 
 from lab import LabError
 

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import zipapp
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import zipapp
 
 from lab import REPO
 from unit.machines import spark

@@ -13,7 +13,7 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline import engin
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.host import Output
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.snapshot import Directory
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.system import System
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import catalog, templates
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import catalog, templates
 from fake_network import FakeNetwork, Port, over_ssh
 
 OLD, NEW = "6.17.0-1014-nvidia", "6.17.0-1021-nvidia"

@@ -24,8 +24,8 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.system import ethtool
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.host import Output
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.snapshot import Directory
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.system import System
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import catalog
 from ansible_collections.hosttune.gpu.plugins.plugin_utils.run.role_task import planned_section
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import catalog
 from fake_kernel import NET, Failed, Kernel
 
 MANAGERS = ("keyfiles", "ubuntu", "networkd")  # NetworkManager as on Debian and as on Ubuntu, and netplan's networkd

@@ -12,7 +12,7 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.system.snapshot impor
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.system import System
 from ansible_collections.hosttune.gpu.plugins.module_utils.tools.recorder import service
 from ansible_collections.hosttune.gpu.plugins.plugin_utils import cli
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import catalog
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import catalog
 
 CPU = machines.CPU
 

@@ -11,7 +11,7 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.gather impor
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.planner import make_plan
 from ansible_collections.hosttune.gpu.plugins.module_utils.store import secrets
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.snapshot import Directory
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import catalog
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import catalog
 
 GIB = 1 << 20
 CPU = "/sys/devices/system/cpu"

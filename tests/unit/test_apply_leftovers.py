@@ -11,7 +11,7 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.auditor impo
 from ansible_collections.hosttune.gpu.plugins.module_utils.store import state
 from ansible_collections.hosttune.gpu.plugins.module_utils.system import ethtool
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.host import Output
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import catalog
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import catalog
 from machines import CPU
 from test_apply import FILES, UNIT, Box, converge, tree
 

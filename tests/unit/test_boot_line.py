@@ -10,7 +10,7 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.model import kernel_c
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.applied import plan_in_force
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.auditor import audit
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.planner import blockers
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import catalog
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import catalog
 from boot_hosts import ALL_OK, NEW, OLD, GrubHost, tuned
 from test_boot_parsers import JETPACK
 

@@ -15,7 +15,7 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.cli import boot as co
 from ansible_collections.hosttune.gpu.plugins.module_utils.cli.context import Installation
 from ansible_collections.hosttune.gpu.plugins.module_utils.cli.main import main
 from ansible_collections.hosttune.gpu.plugins.module_utils.concerns.boot_guard.plan import against_revert
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import catalog, zipapp
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import catalog, zipapp
 from boot_hosts import ALL_OK, NEW, OLD, GrubHost, tuned
 
 BAD = {"kernel_args": "bad=1"}

@@ -8,7 +8,7 @@ import yaml
 from ansible_collections.hosttune.gpu.plugins.module_utils.base.common import VERSION
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.schema import VARIABLES
 from ansible_collections.hosttune.gpu.plugins.modules import facts, plan
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run.catalog import ROOT
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task.catalog import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "tests/lab/README.md", *sorted(ROOT.glob("docs/*.md"))]
 

@@ -6,7 +6,7 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.gather impor
 from ansible_collections.hosttune.gpu.plugins.module_utils.system import nvml, pcie_config
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.host import run_command
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.snapshot import Directory
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import catalog
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import catalog
 from hypothesis import given
 from hypothesis import strategies as st
 from machines import Machine

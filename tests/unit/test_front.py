@@ -9,7 +9,7 @@ import machines
 import pytest
 import yaml
 from ansible_collections.hosttune.gpu.plugins.plugin_utils.front import inventory
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import diffs
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import diffs
 from fleet_hosts import hosttune, tuned, wired
 
 from lab.playbooks import TOOLS, environment

@@ -12,7 +12,7 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.base.common import NO
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline import schema
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.planner import draft_plan
 from ansible_collections.hosttune.gpu.plugins.module_utils.store import state
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import catalog
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import catalog
 
 END = {"host": "a", "port": "p0", "interface": "eth1", "address": "10.1.0.1/24"}
 # A value with every key, for each variable that holds more than a word or a list of words.

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run.reconnect import connects_afresh
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task.reconnect import connects_afresh
 
 WORKER = """
 import multiprocessing, os, time

@@ -9,7 +9,7 @@ import pytest
 from ansible_collections.hosttune.gpu.plugins.module_utils.concerns.network import audit as network
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.planner import blockers
 from ansible_collections.hosttune.gpu.plugins.module_utils.store import state
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import zipapp
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import zipapp
 from fleet_hosts import hosttune
 from machines import igx, spark
 from network_hosts import PROFILES, RX, RX1, TX, TX1, addresses, keyfile, online, running, rx, tuned, tx

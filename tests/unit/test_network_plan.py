@@ -9,7 +9,7 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.core.variable import 
 from ansible_collections.hosttune.gpu.plugins.module_utils.facts.network import management
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.planner import blockers
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.snapshot import Directory
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import catalog, templates
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import catalog, templates
 from machines import spark
 from network_hosts import PROFILES, RX, RX1, TX, TX1, addresses, keyfile, online, running, rx, tuned, tx
 

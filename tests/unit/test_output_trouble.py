@@ -8,7 +8,7 @@ import sys
 import machines
 import pytest
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.program import with_bytecode
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import zipapp
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import zipapp
 from fleet_hosts import hosttune, tuned, wired
 from test_apply import Box, converge
 

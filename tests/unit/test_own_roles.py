@@ -14,7 +14,8 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.system import program
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.host import Output
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.snapshot import Directory
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.system import System
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import catalog, preview, role_files, zipapp
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import preview
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import catalog, role_files, zipapp
 
 METRICS = "/var/lib/metrics/hosttune.prom"
 

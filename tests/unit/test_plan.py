@@ -8,7 +8,7 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.concerns imp
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.gather import gather
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.planner import blockers, make_plan
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.snapshot import open_snapshot
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import catalog
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import catalog
 from hypothesis import given
 from hypothesis import strategies as st
 from machines import GIB, Machine

@@ -8,7 +8,7 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline import schem
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.auditor import audit
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.concerns import ROLES
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.planner import draft_plan
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import catalog
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import catalog
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from tuned_trees import rendered

@@ -10,7 +10,7 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.cli.main import main 
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline import profile, schema
 from ansible_collections.hosttune.gpu.plugins.module_utils.store import state
 from ansible_collections.hosttune.gpu.plugins.plugin_utils import cli
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import catalog, user_profiles
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import catalog, user_profiles
 
 RACK = """\
 extends: dgx_spark

@@ -15,8 +15,8 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.concerns imp
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.engine import apply
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.planner import draft_plan
 from ansible_collections.hosttune.gpu.plugins.module_utils.store import secrets, state
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import catalog, role_files
 from ansible_collections.hosttune.gpu.plugins.plugin_utils.run.role_task import planned_section
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import catalog, role_files
 from boot_hosts import tuned
 from fleet_hosts import hosttune
 from machines import spark

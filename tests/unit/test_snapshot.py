@@ -9,7 +9,7 @@ import pytest
 from ansible_collections.hosttune.gpu.plugins.module_utils.base.common import HosttuneError
 from ansible_collections.hosttune.gpu.plugins.module_utils.system import program, snapshot
 from ansible_collections.hosttune.gpu.plugins.plugin_utils.cli import main
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import zipapp
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import zipapp
 
 
 def tar(path, members):

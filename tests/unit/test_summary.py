@@ -1,7 +1,7 @@
 from ansible_collections.hosttune.gpu.plugins.module_utils.core.result import result
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.auditor import report
 from ansible_collections.hosttune.gpu.plugins.plugin_utils.report import summary
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run.host_run import HostRun
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task.host_run import HostRun
 from machines import SPARK_PORTS, igx, spark
 
 

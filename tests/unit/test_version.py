@@ -4,7 +4,7 @@ import re
 
 import yaml
 from ansible_collections.hosttune.gpu.plugins.module_utils.base.common import VERSION
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run.catalog import ROOT
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task.catalog import ROOT
 
 
 def test_the_collection_the_wheel_and_the_changelog_name_the_commands_version():

@@ -8,7 +8,7 @@ import subprocess
 
 import yaml
 from ansible_collections.hosttune.gpu.plugins.module_utils.store import state
-from ansible_collections.hosttune.gpu.plugins.plugin_utils.run import catalog, templates
+from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import catalog, templates
 
 
 def rendered(plan, concern):

@@ -7,24 +7,21 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from ipaddress import ip_address
-from typing import TYPE_CHECKING
 
 from ansible.errors import AnsibleError
 
 from ...module_utils.concerns.fabric import layout
 from ...module_utils.model.fabric import Cable, Cabling, End, Member
-from ..run.host_run import run_directory
-from ..run.plain import plain
+from ..task.host_run import run_directory
+from ..task.inventory_host import InventoryHost
+from ..task.plain import plain
 from . import cables, port_index
 from .cables import Cluster
-
-if TYPE_CHECKING:
-    from ..run.target import Target
 
 MOST_HOSTS = 64  # each host records its whole cluster
 
 
-def _ends(target: Target, host: str) -> list[End]:
+def _ends(target: InventoryHost, host: str) -> list[End]:
     """A port with routes or static neighbours leads to a LAN or a sensor."""
     return [
         End(host=host, port=port["name"], interface=port.get("interface") or port["pci"], address=address)
@@ -66,14 +63,14 @@ def clusters(ends: Sequence[End], addresses: Mapping[str, str | None]) -> dict[s
     return found
 
 
-def _management_address(target: Target, host: str) -> str | None:
+def _management_address(target: InventoryHost, host: str) -> str | None:
     with suppress(AnsibleError, KeyError, ValueError):
         address = ip_address(str(plain(target.task_vars["hostvars"][host]["ansible_host"])))
         return None if address.is_loopback else str(address)
     return None
 
 
-def cluster_of(target: Target) -> Cabling | None:
+def cluster_of(target: InventoryHost) -> Cabling | None:
     """From the whole inventory, so that --limit changes nothing.
 
     The play's first task to ask works out all clusters.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from ipaddress import IPv4Network
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from ...module_utils.concerns.fabric.plan import FABRIC, FABRIC_POOL
 from ...module_utils.core.general import SNAPSHOT_ROOT
@@ -15,14 +15,12 @@ from ...module_utils.model.facts import Facts
 from ...module_utils.model.plan import Plan
 from ...module_utils.model.result import Result
 from ...module_utils.pipeline import schema
-from ..run import inputs
+from ..task import inputs
+from ..task.inventory_host import InventoryHost
 from . import auto, declared, port_index
 
-if TYPE_CHECKING:
-    from ..run.target import Target
 
-
-def _is_auto(target: Target) -> bool:
+def _is_auto(target: InventoryHost) -> bool:
     try:
         return bool(target.option(FABRIC) == "auto")
     except Refusal:
@@ -34,7 +32,7 @@ def _pools(variables: Mapping[str, object]) -> list[IPv4Network]:
     return [IPv4Network(pool) for pool in cast("list[str]", parsed["fabric_pool"])]
 
 
-def left_out(target: Target, surveys: Mapping[str, Survey]) -> list[str]:
+def left_out(target: InventoryHost, surveys: Mapping[str, Survey]) -> list[str]:
     """The hosts that are numbered from the same pool and did not listen, for whatever reason.
 
     Where the inventory does not say who has hosttune_fabric=auto, it is the play's hosts and those in their groups.
@@ -75,7 +73,7 @@ def refuse_partial_view(finding: CableFinding) -> None:
         raise Refusal([problem_text("fabric", "auto", fix)])
 
 
-def variables(target: Target, facts: Facts, addressing: bool) -> Mapping[str, object]:
+def variables(target: InventoryHost, facts: Facts, addressing: bool) -> Mapping[str, object]:
     """Without a finding of this run, as in retune.yml or a role that is used alone, the host keeps what it has."""
     if "hosttune_fabric" not in target.variables or not _is_auto(target):
         by_hand = target.variables.get("hosttune_ports") and not {"hosttune_cabling", "hosttune_peers"} & set(
@@ -93,7 +91,7 @@ def variables(target: Target, facts: Facts, addressing: bool) -> Mapping[str, ob
     return auto.with_fabric(target.variables, facts, cabling)
 
 
-def results(target: Target, facts: Facts, plan: Plan) -> list[Result]:
+def results(target: InventoryHost, facts: Facts, plan: Plan) -> list[Result]:
     """What only the controller can tell, since it hears the other hosts and knows their ports."""
     fix = "correct its subnet in hosttune_ports"
     found = [result("peers", name, "advice", why, fix) for name, why in port_index.peers(target, plan).astray.items()]

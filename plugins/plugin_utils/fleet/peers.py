@@ -11,7 +11,7 @@ from ...module_utils.core.result import counts, result
 from ...module_utils.model.fabric import Link
 from ...module_utils.model.report import HostReport
 from ...module_utils.model.result import Result
-from ..run.host_run import HostRun
+from ..task.host_run import HostRun
 from . import collective, twins
 
 MOST_NAMES = 4

@@ -9,7 +9,7 @@ import fcntl
 import ipaddress
 import json
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict
 
 from ansible.errors import AnsibleError
 
@@ -18,12 +18,10 @@ from ...module_utils.core.variable import problem_text
 from ...module_utils.model.fabric import Cabling
 from ...module_utils.model.network import JUMBO, Port, WantedPort
 from ...module_utils.model.plan import Plan
-from ..run.host_run import run_directory
-from ..run.plain import plain
+from ..task.host_run import run_directory
+from ..task.inventory_host import InventoryHost
+from ..task.plain import plain
 from . import auto
-
-if TYPE_CHECKING:
-    from ..run.target import Target
 
 _INPUTS = ("hosttune_ports", "hosttune_host_number")
 
@@ -50,7 +48,7 @@ def _entry(host: str, port: Port | WantedPort, address: str, number: int | None)
     return {"host": host, "name": port["name"], "address": address, "mtu": port.get("mtu", JUMBO), "number": numbered}
 
 
-def declared_ports(target: Target, host: str) -> list[tuple[WantedPort, str, int | None]]:
+def declared_ports(target: InventoryHost, host: str) -> list[tuple[WantedPort, str, int | None]]:
     """Any host's addressed ports, each with its address and the host's number.
 
     Errors in them are left to that host's own plan.
@@ -73,7 +71,7 @@ def _keys(entry: Entry) -> dict[str, str]:
     return keys if entry["number"] is None else dict(keys, number=f"number-{entry['number']}-{subnet}")
 
 
-def hosts(target: Target) -> list[str]:
+def hosts(target: InventoryHost) -> list[str]:
     """`-e` reaches every host of the inventory, but is meant for those of this run."""
     extra = target.action.extra_vars
     if any(name in extra for name in _INPUTS):
@@ -84,7 +82,7 @@ def hosts(target: Target) -> list[str]:
 Index = dict[str, list[Entry]]  # by each of an entry's keys
 
 
-def _index(target: Target, own: list[Entry]) -> Index:
+def _index(target: InventoryHost, own: list[Entry]) -> Index:
     """Variables of a play or a role are not in the inventory, so a host also enters what its own plan has."""
     with open(run_directory() / f"hosttune-ports-{target.action.play_id}", "a+", encoding="utf-8") as stream:
         fcntl.flock(stream, fcntl.LOCK_EX)
@@ -102,16 +100,16 @@ def _index(target: Target, own: list[Entry]) -> Index:
     return index
 
 
-def _own(target: Target, plan: Plan) -> list[Entry]:
+def _own(target: InventoryHost, plan: Plan) -> list[Entry]:
     return [_entry(target.name, p, p["address"], plan["host_number"]) for p in plan["ports"] if p["address"]]
 
 
-def _others(target: Target, entries: list[Entry]) -> str:
+def _others(target: InventoryHost, entries: list[Entry]) -> str:
     names = sorted({entry["host"] for entry in entries} - {target.name})
     return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
 
-def problems(target: Target, plan: Plan) -> list[str]:
+def problems(target: InventoryHost, plan: Plan) -> list[str]:
     """A line for each address or host number that another host of the inventory has too."""
     # Clusters that were numbered apart may share a subnet, and no cable joins them.
     cabled = {port["name"] for port in auto.ports(plan.get("cabling"))}
@@ -149,7 +147,7 @@ def _cabled_peers(cabling: Cabling, own: Entry) -> list[Entry] | None:
     ]
 
 
-def _astray(target: Target, index: Index, entry: Entry) -> str | None:
+def _astray(target: InventoryHost, index: Index, entry: Entry) -> str | None:
     """A port that is alone in its subnet, where others of its name are in another, is most likely mistyped."""
     namesakes = [other for other in index[_keys(entry)["name"]] if other["host"] != target.name]
     if not namesakes:
@@ -158,7 +156,7 @@ def _astray(target: Target, index: Index, entry: Entry) -> str | None:
     return f"no other host has an address in {subnet}, and {other['host']} {other['name']} has {other['address']}"
 
 
-def peers(target: Target, plan: Plan) -> Peers:
+def peers(target: InventoryHost, plan: Plan) -> Peers:
     """Who is at the other end of each of this host's ports."""
     found, cabling = Peers({}, {}), plan.get("cabling")
     # A port with routes or static neighbours names its far end itself, as for a camera.

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ...module_utils.model.facts import Facts
 from ...module_utils.model.plan import Plan
 from ...module_utils.model.result import Result
-from ..run.host_run import Reboot, Turn
+from ..task.host_run import Reboot, Turn
 from .reboot_rules import GO, NO_NEED, REFUSE, WAIT, Verdict
 
 CURRENT, UNREAD, DUE, STARTED, DONE, WAITS, FAILED, HELD = (

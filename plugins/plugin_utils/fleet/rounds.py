@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from ..run.host_run import run_directory
+from ..task.host_run import run_directory
 
 
 def _path(host: str) -> Path:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import yaml
 
@@ -13,10 +12,8 @@ from ...module_utils.base.common import HosttuneError
 from ...module_utils.core.variable import Refusal, problem_text
 from ...module_utils.model.fabric import Cabling
 from ...module_utils.system import user_files as files
+from ..task.inventory_host import InventoryHost
 from . import auto
-
-if TYPE_CHECKING:
-    from ..run.target import Target
 
 _FIRST_LINE = b"# Written by hosttune.gpu.discover."
 _NAME = "fabric.yml"
@@ -51,7 +48,7 @@ def write(directory: str, cablings: Mapping[str, Cabling]) -> None:
         files.write_file(str(Path(directory, host, _NAME)), data, ours=_FIRST_LINE, make_directory=True)
 
 
-def hidden_files(target: Target) -> list[str]:
+def hidden_files(target: InventoryHost) -> list[str]:
     """A line for each file of the host's variables that Ansible ignores because of ours, as when it came later."""
     found = []
     for base in {target.task_vars.get(key) for key in ("inventory_dir", "playbook_dir")} - {None}:

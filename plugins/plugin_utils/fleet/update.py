@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from ...module_utils.model.facts import Facts
 from ...module_utils.model.plan import Plan
 from ...module_utils.model.update import Survey, change_text, headline, is_driver, is_proved_by_a_boot, new_kernels
-from ..run.host_run import Turn
+from ..task.host_run import Turn
 from . import retune
 from .reboot_rules import GO, REFUSE, WAIT, Verdict
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from ...module_utils.base.common import HosttuneError, Json
 from ...module_utils.output.text import emit_lines
-from ..run.host_run import Outcome, Turn
+from ..task.host_run import Outcome, Turn
 from . import inventory, outcomes, questions
 from .inventory import HostName
 

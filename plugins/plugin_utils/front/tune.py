@@ -13,7 +13,7 @@ from ...module_utils.core.result import FAILING
 from ...module_utils.model.result import Result
 from ...module_utils.output.text import emit_lines, screen
 from ...module_utils.pipeline import schema
-from ..run.host_run import Outcome
+from ..task.host_run import Outcome
 from . import inventory, playbooks, questions
 from .inventory import HostName
 from .playbooks import Playbooks, Played

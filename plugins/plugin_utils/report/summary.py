@@ -10,7 +10,7 @@ from ...module_utils.core.result import FAILING, REBOOT, STATUSES
 from ...module_utils.model.report import FleetHost
 from ...module_utils.model.result import Result
 from ...module_utils.output.audit_table import is_untuned, left_to_a_first_run, untuned_text
-from ..run.host_run import Failure, HostRun, Outcome
+from ..task.host_run import Failure, HostRun, Outcome
 
 MOST_ADVICE = 6
 SITE = "`ansible-playbook hosttune.gpu.site`"

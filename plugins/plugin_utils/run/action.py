@@ -11,8 +11,9 @@ from ...module_utils.base.masking import all_alike
 from ...module_utils.base.text import legible
 from ...module_utils.core.general import ENABLED
 from ...module_utils.core.variable import Refusal
-from . import catalog, play
-from .ansible_api import Action
+from ..task import catalog
+from ..task.ansible_api import Action
+from . import play
 from .target import ModuleFailed, Target
 
 # Ansible imports an action before it forks a process for each host and task. These are cached, so all of them share it.

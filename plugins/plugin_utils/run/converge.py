@@ -8,7 +8,7 @@ from itertools import groupby
 from ...module_utils.base.common import Json
 from ...module_utils.model.plan import Plan
 from ...module_utils.pipeline.concerns import BY_NAME
-from . import role_files
+from ..task import role_files
 from .port_trial import apply_ports
 from .role_task import planned_section
 from .target import Target

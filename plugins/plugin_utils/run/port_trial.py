@@ -9,7 +9,7 @@ from ansible.errors import AnsibleConnectionFailure
 from ...module_utils.base.common import HosttuneError, Json
 from ...module_utils.core.general import ROLLBACK_SECONDS
 from ...module_utils.model.plan import Section
-from .reconnect import connects_afresh
+from ..task.reconnect import connects_afresh
 from .target import Target
 
 _CONFIRM_SECONDS = 3  # kept back for the step that confirms

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from ...module_utils.base.common import Json
 from ...module_utils.base.text import plural, printable, shown
@@ -13,9 +13,7 @@ from ...module_utils.model.request import FileChange
 from ...module_utils.model.result import Result
 from ...module_utils.output.text import Screen
 from .converge import requests_for
-
-if TYPE_CHECKING:
-    from .target import Target
+from .target import Target
 
 _FATES = {"backed up": "moved to a backup (a revert restores it)", "removed": "deleted", "restored": "restored"}
 _WIDEST = 44

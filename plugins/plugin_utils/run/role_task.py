@@ -14,7 +14,7 @@ from ...module_utils.model.facts import Facts
 from ...module_utils.model.plan import Plan, Section
 from ...module_utils.model.record import Record
 from ...module_utils.pipeline.concerns import shared_values
-from . import diffs
+from ..task import diffs
 from .action import HosttuneAction
 from .target import Target
 

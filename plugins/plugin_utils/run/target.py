@@ -1,4 +1,4 @@
-"""One host as the action plugins see it: its variables, facts and plan, and what this run has done to it."""
+"""One host as the action plugins see it: its facts and plan, and what this run has done to it."""
 
 from __future__ import annotations
 
@@ -6,14 +6,12 @@ import getpass
 import json
 import multiprocessing
 import os
-import re
 import socket
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
-from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
 from ...module_utils.base import free_text
@@ -21,7 +19,7 @@ from ...module_utils.base.allow_list import omit
 from ...module_utils.base.common import HosttuneError, Json
 from ...module_utils.base.text import printable
 from ...module_utils.core.general import SNAPSHOT_ROOT
-from ...module_utils.core.variable import Refusal, T, Variable, problem_text
+from ...module_utils.core.variable import Refusal, T, problem_text
 from ...module_utils.model.facts import Facts
 from ...module_utils.model.plan import Plan
 from ...module_utils.model.request import Lease
@@ -32,10 +30,11 @@ from ...module_utils.store import secrets
 from ..fleet import host as fabric
 from ..fleet import port_index, saved
 from ..report import document as report
-from . import catalog, inputs, steps
-from .ansible_api import Action
-from .host_run import Progress, run_directory, run_of
-from .plain import plain
+from ..task import catalog, steps
+from ..task.ansible_api import Action
+from ..task.host_run import Progress, run_directory
+from ..task.inventory_host import InventoryHost
+from ..task.plain import plain
 
 
 class ModuleFailed(HosttuneError):
@@ -44,13 +43,6 @@ class ModuleFailed(HosttuneError):
     def __init__(self, result: Json) -> None:
         self.result = result
         super().__init__(str(result.get("msg", "the module failed")))
-
-
-def _without_values(error: AnsibleError) -> str:
-    """The cause of a template error, without Ansible's own message, which may quote the whole value."""
-    if undefined := re.search(r"'(\w{1,64})' is undefined", str(error)):
-        return f"{undefined[1]} is undefined; define it, or correct the template"
-    return "correct its template or give the vault's password; mark text that has {{ or {% in it with !unsafe"
 
 
 def _controller() -> str:
@@ -105,59 +97,16 @@ def _add_to_progress(progress: Progress, concern: str | None, result: Json) -> N
     progress["not_restored"] += plain(result["not_restored"])
 
 
-class Target:
+class Target(InventoryHost):
     """Between `begin` and `end` the roles share one reading of the host, and the run holds its lease."""
 
     def __init__(self, action: Action, task_vars: Json) -> None:
-        self.action = action
-        self.task_vars = task_vars
-        self.name = str(task_vars["inventory_hostname"])
-        self.check_mode = action.check_mode
-        self.run = run_of(self.name)
+        super().__init__(action, task_vars)
         self._hidden: dict[str, str] = {}
-
-    def _evaluated(self, key: str) -> object:
-        """Evaluate one variable. Ansible copies a value to do so, so its size is checked before, and again after."""
-        value = self.task_vars.get(key)
-        if value is None:
-            return None
-        problems = schema.limit_problems(key, value)
-        if not problems:
-            try:
-                value = self.action.evaluate(value)
-            except AnsibleError as error:
-                raise Refusal([f"{key} could not be evaluated: {_without_values(error)}"]) from None
-            problems = schema.limit_problems(key, value)
-        if problems:
-            raise Refusal(problems)
-        return plain(value)
-
-    @cached_property
-    def variables(self) -> dict[str, object]:
-        """Every `hosttune_*` variable, as typed. The plan hides what may be secret."""
-        return {plain(key): self._evaluated(key) for key in inputs.names(self.task_vars)}
 
     def secrets_for_host(self) -> Json:
         """The values that this task's plan refers to. They travel in a module's arguments, which nothing logs."""
         return {"key": self.run.key, "secrets": self._hidden}
-
-    def option(self, variable: Variable[T]) -> T:
-        """One variable, parsed, with its generic default. No other is evaluated for it."""
-        return schema.value_of(variable, self._evaluated(variable.key))
-
-    @cached_property
-    def unknown_names(self) -> list[str]:
-        """An error for each unknown variable. One may be meant to hold the run back, so it stops all but a revert."""
-        return [schema.unknown_text(key) for key in inputs.unknown_names(self.task_vars)]
-
-    def say(self, text: str) -> None:
-        """Print a line of progress at once, while the task still runs."""
-        self.action.print(printable(f"{self.name}: {text}"))
-
-    def refuse_unknown_names(self) -> None:
-        """For a task without a plan, which would list them among its problems."""
-        if self.unknown_names:
-            raise Refusal([*self.unknown_names, *schema.parse(self.variables)[1]])
 
     def module(self, name: str, args: Mapping[str, object]) -> Json:
         """Run one of the collection's modules on the host."""
@@ -188,7 +137,7 @@ class Target:
 
     def facts_request(self) -> Json:
         """What the host needs in order to read itself. It holds no secret."""
-        profiles = inputs.profiles(self)[0]
+        profiles = self.profiles()[0]
         return {
             "profiles": free_text.in_profiles(profiles, schema.FREE_TEXT, omit),
             "root": self.option(SNAPSHOT_ROOT),
@@ -226,7 +175,7 @@ class Target:
 
     def plan(self, facts: Facts, writing: Iterable[str] | None = None) -> Plan:
         """The plan, or a Refusal. With `writing`, also refuse what keeps those concerns from being applied."""
-        profiles, errors = inputs.profiles(self)
+        profiles, errors = self.profiles()
         writing = None if writing is None else tuple(writing)
         variables = fabric.variables(self, facts, addressing="network" in (writing or ()))
         table = secrets.Secrets(self.run.key)

@@ -10,7 +10,7 @@ from ...module_utils.base.common import HosttuneError, Json
 from ...module_utils.core.general import RETRY_VALUES, ROLLBACK_SECONDS
 from ...module_utils.core.live_trial import TrialOptions
 from ...module_utils.model.plan import Section
-from .reconnect import connects_afresh, is_local, unshared
+from ..task.reconnect import connects_afresh, is_local, unshared
 from .target import ModuleFailed, Target
 
 # Beyond the rollback's own time: enough for a host that panics to boot again.

@@ -24,10 +24,10 @@ from ...module_utils.concerns.updates import VIEW as UPDATES_VIEW
 from ...module_utils.core.variable import Refusal, problem_text
 from ...module_utils.model.facts import Facts
 from ...module_utils.store import updates
-from ..run.ansible_api import Action
-from ..run.reconnect import is_local
-from ..run.target import Target
-from .reboot_rules import Wishes
+from ..fleet.reboot_rules import Wishes
+from ..task.ansible_api import Action
+from ..task.reconnect import is_local
+from .target import Target
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 POLL_SECONDS = 3

@@ -23,12 +23,13 @@ from ...module_utils.pipeline.auditor import audit, to_do
 from ...module_utils.pipeline.concerns import ROLES
 from ...module_utils.store import updates
 from ...module_utils.tools.update.steps import Asked
-from ..run import catalog
-from ..run.converge import converge
-from ..run.host_run import Turn
-from ..run.target import Target, under_lease
-from . import reboot_rules, restart, retune, update
-from .reboot_rules import GO, REFUSE, Verdict, Wishes
+from ..fleet import reboot_rules, retune, update
+from ..fleet.reboot_rules import GO, REFUSE, Verdict, Wishes
+from ..task import catalog
+from ..task.host_run import Turn
+from . import restart
+from .converge import converge
+from .target import Target, under_lease
 
 # The roles that an update relies on, and those that give a new kernel its quirks.
 _BEFORE, _FOR_THE_BOOT = ("boot_guard", "updates", "command"), ("boot_guard", "cmdline")
