@@ -11,8 +11,8 @@
     groups: "{{ __hosttune_groups }}"
     number: "{{ __hosttune_first + __hosttune_index }}"
 
-- name: Judge the round # noqa: run-once[task]
+- name: Evaluate the round # noqa: run-once[task]
   hosttune.gpu.collective_test:
-    stage: judge
+    stage: evaluate
     groups: "{{ __hosttune_groups }}"
   run_once: true

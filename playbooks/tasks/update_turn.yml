@@ -24,8 +24,8 @@
       when: "'after_reboot' in __hosttune_update"
 
 # The whole batch is back by now, and so are both ends of each link.
-- name: Judge the host
-  when: __hosttune_update.go and __hosttune_installed.judge
+- name: Check the host
+  when: __hosttune_update.go and __hosttune_installed.is_back
   block:
     - name: Test its links again
       ansible.builtin.include_tasks: neighbours.yml

@@ -52,14 +52,14 @@ class ActionModule(HosttuneAction):
         "stage": {
             "type": "str",
             "required": True,
-            "choices": ["survey", "plan", "start", "collect", "judge", "narrow", "show"],
+            "choices": ["survey", "plan", "start", "collect", "evaluate", "narrow", "show"],
         },
         "groups": {"type": "list", "elements": "list", "default": []},
         "number": {"type": "int", "default": 0},
     }
 
     def is_for_all_hosts(self, args: Json) -> bool:
-        return args["stage"] in ("plan", "judge", "narrow", "show")
+        return args["stage"] in ("plan", "evaluate", "narrow", "show")
 
     def _survey(self, target: Target, args: Json) -> Json:
         """The audit has gone before, and has left its report."""
@@ -105,13 +105,13 @@ class ActionModule(HosttuneAction):
             target.run.rank = cast(RankResult, _ask(target, operation="collect", job=job, pid=target.run.rank_pid))
         return {}
 
-    def _judge(self, target: Target, args: Json) -> Json:
+    def _evaluate(self, target: Target, args: Json) -> Json:
         """Every host of a cluster keeps all its outcomes, those of the other pairs too."""
         for group in args["groups"]:
             runs = [run_of(str(name)) for name in group]
             ranks = {run.name: run.rank or RankResult(error="the host was lost") for run in runs}
             ready = {run.name: run.readiness for run in runs if run.readiness}
-            outcome = collective.judge(ranks, ready, target.option(COLLECTIVE_FLOOR))
+            outcome = collective.evaluate(ranks, ready, target.option(COLLECTIVE_FLOOR))
             self.print(printable(collective.line(outcome)))
             for run in map(run_of, list(runs[0].collectives[0]["ranks"] if runs[0].collectives else ranks)):
                 run.collectives.append(outcome)

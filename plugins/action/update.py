@@ -44,8 +44,8 @@ class ActionModule(HosttuneAction):
         rows = turns(groups["all"])
         turn = UpdateTurn(target, rows[target.name])
         if args["stage"] == "install":
-            judge = turn.install()
-            return {"changed": turn.changed, "judge": judge}
+            is_back = turn.install()
+            return {"changed": turn.changed, "is_back": is_back}
         canaries, files = list(map(str, groups["hosttune_canaries"])), restart.task_files(target)
         proved = None if target.name in canaries else update.proved_by(rows, canaries, turn.row["platform"])
         return {"go": turn.prepare(proved, drains="before_reboot" in files), **files}

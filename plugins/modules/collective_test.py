@@ -15,10 +15,10 @@ options:
   stage:
     description:
       - V(survey) asks a host whether it is free, and V(plan) and V(narrow) return the rounds.
-      - V(start), V(collect) and V(judge) run one round, and V(show) prints the likely causes.
+      - V(start), V(collect) and V(evaluate) run one round, and V(show) prints the likely causes.
     type: str
     required: true
-    choices: [survey, plan, start, collect, judge, narrow, show]
+    choices: [survey, plan, start, collect, evaluate, narrow, show]
   groups:
     description: For a round, the hosts of each all-reduce.
     type: list

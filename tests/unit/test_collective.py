@@ -35,14 +35,15 @@ def ready(room, env=(), busy=""):
 )
 def test_the_worst_rank_decides(second, verdict):
     assert (
-        collective.judge({"a": GOOD, "b": GOOD | second}, ready(Room("ab").cable("a0 b0")), None)["verdict"] == verdict
+        collective.evaluate({"a": GOOD, "b": GOOD | second}, ready(Room("ab").cable("a0 b0")), None)["verdict"]
+        == verdict
     )
 
 
 def test_a_ring_has_its_own_floor_and_needs_a_new_nccl():
     hosts = ready(Room("abc").ring("abc"), {"NCCL_IB_SUBNET_AWARE_ROUTING": "1"})
-    assert collective.judge(dict.fromkeys("abc", GOOD | {"bus_gb_per_s": 13.9}), hosts, None)["verdict"] == "ok"
-    old = collective.judge(dict.fromkeys("abc", {"version": "2.28.9", "error": "it hung"}), hosts, None)
+    assert collective.evaluate(dict.fromkeys("abc", GOOD | {"bus_gb_per_s": 13.9}), hosts, None)["verdict"] == "ok"
+    old = collective.evaluate(dict.fromkeys("abc", {"version": "2.28.9", "error": "it hung"}), hosts, None)
     assert old["causes"][0] == "a: NCCL 2.28.9 is too old for this cabling, which needs 2.30.7"
 
 
@@ -83,4 +84,4 @@ def test_a_rank_runs_as_plain_text_and_names_a_missing_library():
 
 def test_a_pair_of_a_ring_is_held_to_a_pairs_floor():
     hosts = ready(Room("abc").ring("abc"), {"NCCL_IB_SUBNET_AWARE_ROUTING": "1"})
-    assert collective.judge(dict.fromkeys("ab", GOOD | {"bus_gb_per_s": 13.5}), hosts, None)["verdict"] == "slow"
+    assert collective.evaluate(dict.fromkeys("ab", GOOD | {"bus_gb_per_s": 13.5}), hosts, None)["verdict"] == "slow"

@@ -212,14 +212,14 @@ class SshHandler(SettingsHandler[Wanted, NoOptions]):
         user = self.tx.previous["ssh_user"]
         for name, peer in self.tx.previous["ssh_peers"].items():
             ssh = ["runuser", "-u", user, "--", "ssh", "-oBatchMode=yes", "-oConnectTimeout=10", "-oControlPath=none"]
-            said = []
+            errors = []
             for address in peer["addresses"]:
                 done = self.tx.system.run([*ssh, address, "true"])
                 if done.rc == 0:
                     break
-                said.append(" ".join(done.err.split()))
+                errors.append(" ".join(done.err.split()))
             else:
-                raise HosttuneError(f"hosttune_ssh_user: {user} cannot log in to {name}: {'; '.join(said)}")
+                raise HosttuneError(f"hosttune_ssh_user: {user} cannot log in to {name}: {'; '.join(errors)}")
 
 
 def check(facts: Facts, plan: Plan) -> Iterator[Result]:

@@ -209,7 +209,7 @@ def _change(setting: Setting) -> str | None:
 
 
 def read_back(setting: Setting, output: str) -> None:
-    """Raise unless every subject has its wanted value. `said` is what the write printed."""
+    """Raise unless every subject has its wanted value. `output` is what the write printed."""
     wrong = setting.wrong()
     for title, subjects in _grouped(wrong, setting.title).items():
         now, wanted = (setting.show({subject: wrong[subject][side] for subject in subjects}) for side in (0, 1))

@@ -75,6 +75,7 @@ class Transaction(Generic[W, Opts]):
         self.waiting: list[Waiting] = []
         self.changes: list[str] = []
         self.file_changes: list[FileChange] = []
+        self.file_headers: set[str] = set()  # how `diff` heads those
         self.notes: list[str] = []
         self.not_restored: list[str] = []
         self.diff: list[dict[str, str]] = []
@@ -112,7 +113,9 @@ class Transaction(Generic[W, Opts]):
     def change_file(self, path: str, action: FileAction, before: object = None, after: object = None) -> bool:
         """`change` for a file."""
         self.file_changes.append(FileChange(path=path, action=action, existed=self.host.exists(path)))
-        return self.change(path if action == "written" else f"{path} {action}", before, after)
+        header = path if action == "written" else f"{path} {action}"
+        self.file_headers.add(header)
+        return self.change(header, before, after)
 
     def note_not_restored(self, text: str) -> None:
         """Tell the user of something that is not as it was before hosttune."""

@@ -36,7 +36,7 @@ def _summary(facts: Facts) -> list[tuple[str, object]]:
         ("platform", facts["platform"]),
         ("system", facts["os"]["name"]),
         ("kernel", facts["kernel"]["release"]),
-        ("boot line", facts["kernel"]["cmdline"]),
+        ("cmdline", facts["kernel"]["cmdline"]),
         ("boot loader", boot.get("loader")),
         ("Secure Boot", facts["secure_boot"]),
         ("lockdown", facts["lockdown"]),

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import base64
 import os
-import re
 import shutil
 from collections.abc import Mapping
 from contextlib import nullcontext, suppress
 
 from ..base.common import VERSION, HosttuneError, Json, log
+from ..base.ini import ini, sections
 from ..base.text import legible
 from ..core import work
 from ..core.handler import Handler
@@ -31,7 +31,7 @@ def _enabling_links(files: list[OwnedFile], units: list[str]) -> dict[str, str]:
     for file in files:
         directory, name = os.path.split(file["path"])
         if directory == UNITS and name in units:
-            for line in re.findall(r"^WantedBy=(.*)$", file["data"].decode(), re.MULTILINE):
+            for line in ini(file["data"].decode()).get("Install", {}).get("WantedBy", ()):
                 links.update({f"{UNITS}/{target}.wants/{name}": file["path"] for target in line.split()})
     return links
 
@@ -47,7 +47,7 @@ def _stop_units(tx: Transaction, paths: list[str]) -> None:
 def _refuse_to_hide(tx: Transaction, files: list[OwnedFile]) -> None:
     """No mount unit of ours may cover something of the user's. The plan refuses that too, from an earlier reading."""
     for file in (file for file in files if file["path"].endswith(".mount")):
-        unit = dict(re.findall(r"(?m)^(Where|Type)=(.*)$", file["data"].decode()))
+        unit = sections(file["data"].decode())["Mount"]
         if occupant := mounts.occupant(tx.host, unit["Where"], unit["Type"]):
             raise HosttuneError(
                 f"{occupant}, which {file['path']} would hide; move that, or choose another mount point"
@@ -153,9 +153,8 @@ def _step(tx: Transaction, handler: Handler, request: Request) -> None:
 
 def _changed_values(tx: Transaction) -> list[list[str]]:
     """Each live value that the step changed, with its old and its new one."""
-    files = {change["path"] for change in tx.file_changes}
     rows = ([diff[key].strip() for key in ("after_header", "before", "after")] for diff in tx.diff)
-    return [row for row in rows if row[0].split()[0] not in files and "\n" not in "".join(row)]
+    return [row for row in rows if row[0] not in tx.file_headers and "\n" not in "".join(row)]
 
 
 def _finish(tx: Transaction, run: Lease) -> None:

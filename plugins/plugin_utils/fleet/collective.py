@@ -101,7 +101,7 @@ def _floor(ranks: Mapping[str, RankResult], ready: Mapping[str, Readiness], aske
     return first["floors"]["ring" if by_subnet else shape] or None
 
 
-def judge(ranks: dict[str, RankResult], ready: Mapping[str, Readiness], asked_floor: int | None) -> Collective:
+def evaluate(ranks: dict[str, RankResult], ready: Mapping[str, Readiness], asked_floor: int | None) -> Collective:
     """The slowest rank counts."""
     outcome = Collective(ranks=ranks, verdict="failed", floor=None, text="", causes=list(_causes(ranks, ready)))
     if errors := {name: rank["error"] for name, rank in ranks.items() if "error" in rank}:

@@ -14,7 +14,7 @@ from ..fleet import reboot_rules, retune
 from . import inventory, playbooks, questions
 
 NAME = "update"
-HELP = "update the kernel and the driver of this machine or the hosts named, with a way back"
+HELP = "update the kernel and the driver of this machine or the hosts named, and restore them if they fail"
 EXAMPLES: tuple[str, ...] = (
     "hosttune update --check",
     "hosttune update spark-1 spark-2 --yes --reboot",
@@ -34,7 +34,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _variables(args: argparse.Namespace) -> dict[str, object]:
-    """A flag that is not given leaves the inventory's value. The way back needs dpkg-repack."""
+    """A flag that is not given leaves the inventory's value. Keeping the old packages needs dpkg-repack."""
     flags = {DIST_UPGRADE: args.all, FIRMWARE: args.firmware, RETRY_BOOT: args.retry, UNDO: args.undo}
     return {INSTALL_PACKAGES.key: True, **{variable.key: True for variable, given in flags.items() if given}}
 

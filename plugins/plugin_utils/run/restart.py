@@ -127,13 +127,13 @@ def _reboot_and_wait(target: Target, boot_id: str, timeout: int, flashing: bool)
             raise HosttuneError(f"`systemctl reboot` failed: {(done['stderr'] or done['stdout']).strip()}")
     end = time.monotonic() + timeout
     checked: dict[str, float] = {}
-    seen, said, said_at = None, "", 0.0
+    seen, printed, printed_at = None, "", 0.0
     while time.monotonic() < end:
         time.sleep(POLL_SECONDS)
         seen = _look(action)
-        if _awaited(seen, boot_id) != said or time.monotonic() > said_at + REMINDER_SECONDS:
-            said, said_at = _awaited(seen, boot_id), time.monotonic()
-            target.say(f"waiting for {said} ({timeout - (end - said_at):.0f} s of at most {timeout})")
+        if _awaited(seen, boot_id) != printed or time.monotonic() > printed_at + REMINDER_SECONDS:
+            printed, printed_at = _awaited(seen, boot_id), time.monotonic()
+            target.say(f"waiting for {printed} ({timeout - (end - printed_at):.0f} s of at most {timeout})")
         if seen and seen.update == "active":
             end = time.monotonic() + timeout  # it has time limits of its own, and may reboot again
             continue

@@ -105,7 +105,9 @@ def _withheld(facts: Facts, plan: Plan) -> Finding:
         return Finding("ok")
     files = " and ".join(source["path"] for source in boot["sources"] if set(source["args"]) & set(taken))
     reason = f"the kernel command line withholds {' and '.join(taken.values())} from the model, with {' '.join(taken)}"
-    return Finding("advice", reason, f"take that out of {files or 'the boot line'}, run `sudo update-grub` and reboot")
+    return Finding(
+        "advice", reason, f"take that out of {files or 'the kernel command line'}, run `sudo update-grub` and reboot"
+    )
 
 
 def check(facts: Facts, plan: Plan) -> Iterator[Result]:

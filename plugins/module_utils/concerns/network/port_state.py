@@ -176,7 +176,7 @@ def _configured(facts: Facts, port: Port) -> PortValues | None:
         profile = sound_profile(facts, port)
         neighbours = before["neighbours"] if before else []
         return profile and _values(", ".join(profile["addresses"]), profile["mtu"], profile["routes"], neighbours)
-    broken = any(error.startswith(netplan_file(port["name"])) for error in file_errors(facts, port["name"]))
+    broken = any(error["path"] == netplan_file(port["name"]) for error in facts["_file_errors"].get("network", ()))
     if not before or broken or (before["interface"], before["backend"]) != (port["interface"], port["backend"]):
         return None
     moved = before.get("path") and before["pci"] != port["pci"]

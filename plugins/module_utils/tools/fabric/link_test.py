@@ -123,7 +123,7 @@ def bandwidth(output: str) -> float | None:
 
 
 def _rate(host: Host, probe: Probe, server: Server) -> tuple[float | None, str]:
-    """One run, and what it said if it gave no rate."""
+    """One run, and its output if it gave no rate."""
     done = run_command([*_perftest(host, probe["interface"], server), probe["to"]], _CLIENT_SECONDS)
     return None if done.rc else bandwidth(done.out), " ".join(done.err.split())[-200:] or "it gave no rate"
 
@@ -135,8 +135,8 @@ def _measure(host: Host, served: list[tuple[Probe, Server]], floor: float) -> tu
     for _try in range(3):
         with ThreadPoolExecutor(len(served)) as pool:
             runs = list(pool.map(lambda one: _rate(host, *one), served))
-        rates = [rate for rate, _said in runs if rate]
-        output = next((said for rate, said in runs if not rate), output)
+        rates = [rate for rate, _text in runs if rate]
+        output = next((text for rate, text in runs if not rate), output)
         best = max(best, rates, key=sum) if len(rates) == len(served) else best
         if best and sum(best) >= floor:
             break
@@ -177,7 +177,7 @@ def _reach(host: Host, probe: Probe, end: float) -> LinkResult:
 
 
 def test_cable(host: Host, probes: list[Probe], shares: Shares, patience: float = 0) -> list[LinkResult]:
-    """Ping from each function, then load those that have a server at once, and judge their sum.
+    """Ping from each function, then load those that have a server at once, and check their sum.
 
     `patience` is the seconds for which a link may still be coming up.
     """

@@ -107,7 +107,7 @@ def _start(host: Host, directory: str, control: str) -> None:
         )
     if not mps.answers(host, directory):
         raise HosttuneError(
-            f"{mps.CONTROL} did not start ({host.text(log) or 'it said nothing'}): see {directory}/*.log"
+            f"{mps.CONTROL} did not start ({host.text(log) or 'it printed nothing'}): see {directory}/*.log"
         )
 
 
