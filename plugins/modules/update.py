@@ -9,7 +9,8 @@ short_description: The steps of the playbook hosttune.gpu.update
 version_added: 2.0.0
 author: The hosttune maintainers (!UNKNOWN)
 description:
-  - Updates a host's kernel and driver, and restores them if they fail. M(hosttune.gpu.retune) orders the hosts and sums up.
+  - Updates a host's kernel and driver, and restores them if they fail.
+  - M(hosttune.gpu.retune) orders the hosts and sums up.
   - The steps depend on each other. Run the playbook rather than this module.
 options:
   stage:
