@@ -133,7 +133,8 @@ def see_it_stopped(guest, line, target):
 
 
 def test_ufw_lets_pings_through_stops_mpirun_and_is_named(guests, owners_files):
-    playbook("site.yml", guests, {**OPEN, "hosttune_firewall": False}, TAGS)
+    play = playbook("site.yml", guests, {**OPEN, "hosttune_firewall": False}, TAGS, check=False)
+    assert play.rc and "connect to host 10.213.0.2 port 22: Connection timed out" in play.output
     guests[0].run("ping -c1 10.213.0.2 && hosttune env --format mpi > hostfile", user="lab")
     see_it_stopped(guests[0], printed("mpirun"), "10.213.0.2:22")
     assert [(entry["subject"], entry["status"]) for entry in results(guests[0], "firewall")] == [
