@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Union
 
 from ...base import values
 from ...base.common import KEEP, NONE
@@ -12,8 +13,11 @@ from ...facts.gpus import above_lock, ceiling, why_no_driver
 from ...model.gpu import Gpu
 from .model import VIEW, Options
 
+Clock = Union[int, str]  # MHz, or a range or max
+BoolOrAuto = Union[bool, str]
 
-def _clock(value: object) -> int | str:
+
+def _clock(value: object) -> Clock:
     word = str(values.clean(value)).lower().removesuffix("mhz").strip()
     ends = re.fullmatch(r"\[? *([0-9]{1,5}) *[,-] *([0-9]{3,5}) *\]?", word)
     if ends and int(ends[1]) <= int(ends[2]):
@@ -24,7 +28,7 @@ def _clock(value: object) -> int | str:
         raise ValueError('write the SM clock in MHz, such as 2100, a range such as "0,2200", or max') from None
 
 
-def _auto_or_boolean(value: object) -> bool | str:
+def _auto_or_boolean(value: object) -> BoolOrAuto:
     return "auto" if str(values.clean(value)).lower() == "auto" else values.boolean(value)
 
 
@@ -32,14 +36,14 @@ _ROLES = ("gpu",)
 GPU_PERSISTENCE: Variable[Settable[bool]] = Variable(
     "gpu_persistence", values.boolean, True, "Keep the driver loaded between jobs.", _ROLES
 )
-GPU_CLOCKS: Variable[Settable[int | str]] = Variable(
+GPU_CLOCKS: Variable[Settable[Clock]] = Variable(
     "gpu_clocks",
     _clock,
     None,
     'Lock the SM clock at this many MHz or at max, which costs heat and power, or keep it in a range: "0,2200".',
     _ROLES,
 )
-PEERMEM: Variable[Settable[bool | str]] = Variable(
+PEERMEM: Variable[Settable[BoolOrAuto]] = Variable(
     "peermem",
     _auto_or_boolean,
     "auto",
