@@ -15,13 +15,17 @@ from ...core.lease import Leased
 from ...model.step import Call
 
 
+def failure(error: Exception) -> Json:
+    """The module's result for an error. With `lease` the controller can take over from a killed run."""
+    lease = {"lease": error.holder} if isinstance(error, Leased) else {}
+    return {"failed": True, "msg": legible(str(error)), **lease}
+
+
 def _answer(call: Call, running: str, installed: str | None) -> Json:
     try:
         result: Json = importlib.import_module(f".{call['kind']}", __name__).answer(call, running, installed)
-    except Leased as error:
-        return {"failed": True, "msg": legible(str(error)), "lease": error.holder}
     except (HosttuneError, OSError) as error:
-        return {"failed": True, "msg": legible(str(error))}
+        return failure(error)
     return result
 
 

@@ -9,14 +9,13 @@ import sys
 from contextlib import suppress
 
 from ...base.common import HosttuneError, Json
-from ...base.text import legible
-from ...core.lease import Leased
 from ...model.request import Request
 from ...model.step import CACHED, Call
 from ...pipeline import engine
 from ...system import program
 from ...system.host import Host
 from ...system.system import System
+from . import failure
 
 
 def _cache(running: str, path: str) -> None:
@@ -38,10 +37,8 @@ def _remove_cached() -> None:
 def _apply(request: Request, check: bool) -> Json:
     try:
         return engine.apply(System(Host()), request, check)
-    except Leased as error:
-        return {"failed": True, "msg": legible(str(error)), "lease": error.holder}
     except HosttuneError as error:
-        return {"failed": True, "msg": legible(str(error))}
+        return failure(error)
 
 
 def _controller_has_gone() -> bool:
