@@ -79,7 +79,13 @@ def playbook(
     checkout: Path = REPO,
 ) -> Play:
     """Run a playbook and print its output. With `check` a failed run raises; check mode is `args=["--check"]`."""
-    play = _capture(command(name, guests, extra_vars, args), env, timeout, checkout)
+    guests = [guests] if isinstance(guests, Guest) else list(guests)
+    try:
+        play = _capture(command(name, guests, extra_vars, args), env, timeout, checkout)
+    except subprocess.TimeoutExpired as expired:
+        output = (expired.stdout or b"").decode(errors="replace")[-3000:]
+        consoles = "".join(f"\nThe console of {guest.name}:\n{guest.console()[-2000:]}" for guest in guests)
+        raise LabError(f"{name} did not end within {timeout:.0f} s:\n{output}{consoles}") from None
     print(f"{name} took {play.seconds:.0f} s", flush=True)
     if check and play.rc:
         raise LabError(f"{name} exited with {play.rc}:\n{play.output[-4000:]}")

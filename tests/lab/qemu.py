@@ -17,6 +17,7 @@ class Board(NamedTuple):
     program: str
     options: tuple[str, ...]
     cpu: str
+    emulator: str
 
 
 BOARDS = {
@@ -24,8 +25,11 @@ BOARDS = {
         "qemu-system-x86_64",
         ("-machine", "pc,usb=off,smm=off,vmport=off"),
         "qemu64,+pdpe1gb,+ssse3,+sse4.1,+sse4.2,+popcnt",  # DPDK needs SSE4.2
+        # With a thread for each vCPU, QEMU 7.2 can go on running code that another vCPU has since rewritten.
+        # Linux patches itself through a breakpoint, at each boot too, and then hits that breakpoint for ever.
+        "tcg,thread=single",
     ),
-    "arm64": Board("qemu-system-aarch64", ("-machine", "virt,gic-version=3"), "neoverse-n1"),
+    "arm64": Board("qemu-system-aarch64", ("-machine", "virt,gic-version=3"), "neoverse-n1", "tcg"),
 }
 NATIVE = {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
 SMBIOS = {
@@ -50,7 +54,7 @@ def machine(identity: str, cpus: int, memory: int, arch: str, nodes: int = 1) ->
     if os.environ.get("HOSTTUNE_LAB_KVM") == "1" and arch == NATIVE:
         processor = ["-accel", "kvm", "-cpu", "host"]
     else:
-        processor = ["-accel", "tcg", "-cpu", board.cpu]
+        processor = ["-accel", board.emulator, "-cpu", board.cpu]
     return [
         board.program,
         *("-nodefaults", "-display", "none", *board.options),
