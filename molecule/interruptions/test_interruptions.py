@@ -93,6 +93,20 @@ def test_of_two_runs_at_once_one_is_turned_away(fresh):
     assert (mrrs(fresh), problems(fresh)) == ([(1024, 2048)[winner]] * 4, [])
 
 
+def test_a_run_does_not_undo_one_that_came_and_went_after_its_reading(fresh, tmp_path):
+    other = playbooks.command("site.yml", fresh, {"hosttune_mrrs": 2048})
+    tasks = [
+        {"hosttune.gpu.audit": {"stage": "before"}},
+        {"command": {"argv": other, "chdir": str(REPO)}, "delegate_to": "localhost", "become": False},
+        {"include_role": {"name": "hosttune.gpu.pcie"}},
+    ]
+    slow = tmp_path / "slow.yml"
+    slow.write_text(json.dumps([{"hosts": "all", "become": True, "gather_facts": False, "tasks": tasks}]))
+    play = playbook(slow, fresh, {"hosttune_mrrs": 1024}, check=False)
+    assert play.rc == 2 and "since it was read" in " ".join(play.output.split())
+    assert mrrs(fresh) == [2048] * 4
+
+
 def test_a_damaged_or_newer_record_is_named_and_kept(fresh):
     for text, words in (('{"format": 1, "conc', "is damaged"), ('{"format": 99}', "newer hosttune")):
         fresh.put(STATE, text)

@@ -1,29 +1,25 @@
-"""The emulator runs a kernel as hardware would."""
+"""The emulator runs code as hardware would, and a guest that hangs all the same leaves evidence."""
+
+import subprocess
+from pathlib import Path
 
 import pytest
 
 from lab import LabError, playbook
 
-# Switching tracepoints rewrites the allocator's code, while two other CPUs run it.
-PATCHING = """\
-mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing
-cd /sys/kernel/tracing
-echo 0 >tracing_on
-for cpu in 1 2; do
-    taskset -c $cpu timeout 40 sh -c 'while :; do read line </proc/self/stat; done' &
-done
-timeout 40 sh -c 'while echo 1 >events/kmem/enable && echo 0 >events/kmem/enable; do echo patched; done'
-wait
-"""
 
-
-def test_a_kernel_that_patches_its_own_code_runs_on(guest):
-    assert "patched" in guest.run(PATCHING, timeout=150).stdout
+def test_no_cpu_goes_on_running_code_that_another_has_rewritten(guest, tmp_path):
+    if guest.spec.arch != "amd64":
+        pytest.skip("the program patches x86 code")
+    source, program = Path(__file__).with_name("patching.c"), tmp_path / "patching"
+    subprocess.run(["cc", "-O1", "-static", "-pthread", source, "-o", program], check=True)
+    guest.put("/root/patching", program, 0o755)
+    assert int(guest.out("/root/patching")) > 0
 
 
 def test_a_play_that_does_not_end_shows_how_far_it_came_and_the_console(guest, tmp_path):
     play = tmp_path / "endless.yml"
     play.write_text("- {hosts: all, gather_facts: false, tasks: [{name: Never end, raw: sleep 600}]}")
-    guest.run("echo last words >/dev/console")
+    guest.run("echo '<0>last words' >/dev/kmsg")
     with pytest.raises(LabError, match=r"(?s)did not end within 20 s.*Never end.*console of spark-1.*last words"):
         playbook(play, guest, timeout=20)

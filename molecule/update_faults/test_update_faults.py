@@ -76,6 +76,19 @@ def test_an_update_that_fails_the_controllers_checks_is_rejected_where_it_stands
 
 
 @pytest.mark.full
+def test_another_run_that_holds_the_host_after_the_reboot_is_waited_for(host):
+    # The owner's check runs just before the closing retune. This one gives it work, and takes the lease.
+    script = """#!/bin/sh
+echo powersave >/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor
+awk '{ printf "{\\"id\\": \\"other\\", \\"until\\": %d}", $1 + 120 }' /proc/uptime >/run/hosttune.lease
+"""
+    host.put("/usr/local/bin/other-run", script, 0o755)
+    play, table = update(host, update_check="/usr/local/bin/other-run")
+    assert "waiting for another run" in play.output
+    assert play.rc == 0 and table["spark-1"].startswith("updated to") and problems(host) == []
+
+
+@pytest.mark.full
 def test_a_full_disk_is_refused_before_and_restored_during(host, old_set):
     host.run("fallocate -l $(($(df --output=avail / | tail -1) - 60000))K /nearly")
     assert "with a copy of the old packages, needs" in update(host)[1]["spark-1"]

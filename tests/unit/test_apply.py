@@ -151,6 +151,19 @@ def test_a_run_that_arrives_during_anothers_last_step_is_turned_away_and_does_no
     assert converge(Box(machine), run={"id": "two"})["changed"]
 
 
+def test_a_run_does_not_apply_a_plan_from_before_anothers_changes(machine):
+    stale = {"id": "two", "state_digest": state.digest(Box(machine).host)}
+    converge(Box(machine), run={"id": "one"})
+    before = tree(machine)
+    for _attempt in range(2):
+        with pytest.raises(lease.OtherRun, match="since it was read"):
+            converge(Box(machine), {}, run=stale)
+    assert tree(machine) == before
+    current = {"id": "two", "state_digest": state.digest(Box(machine).host)}
+    assert converge(Box(machine), {}, run=current)["changed"]
+    assert converge(Box(machine), run=current)["changed"]  # its own changes do not count
+
+
 @pytest.mark.parametrize("text", ["", "[]", '{"format": 1}', '{"format": 1, "concerns": {"a": {}}}', '{"format": 3}'])
 def test_a_record_that_cannot_be_trusted_is_kept(machine, text):
     before = tree(machine.write(state.PATH, text))

@@ -12,14 +12,20 @@ from typing import TextIO
 
 from ..base.common import HosttuneError
 from ..model.request import Lease
+from ..store import state
 from ..system.system import System
 
 # Under /run, so that it works on a full disk and does not outlive a boot.
 PATH = "/run/hosttune.lease"
 SECONDS = 300
+CHANGED_SINCE_READ = "Another run has changed this host since it was read, so this step changed nothing; run again."
 
 
-class Leased(HosttuneError):
+class OtherRun(HosttuneError):
+    """Another run was in the way. The task has changed nothing, and may go ahead after a new reading."""
+
+
+class Leased(OtherRun):
     """Another run is changing the host."""
 
     def __init__(self, holder: Lease, left: float) -> None:
@@ -56,6 +62,7 @@ def leased(system: System, run: Lease) -> Iterator[None]:
 
     `run` has the run's `id`, `who` runs it, whether to `hold` the lease afterwards, and the id of a
     run that is known to be `dead`. A task that fails ends its run, and so gives the lease up.
+    With `state_digest` the task is refused if another run has changed the host since this one read it.
     """
     with os.fdopen(os.open(system.path(PATH), os.O_RDWR | os.O_CREAT, 0o600), "r+") as stream:
         deadline = _uptime() + SECONDS
@@ -73,6 +80,8 @@ def leased(system: System, run: Lease) -> Iterator[None]:
         holder = _other_holder(stream, run)
         if holder and (left := holder.get("until", 0) - _uptime()) > 0:
             raise Leased(holder, left)
+        if holder and "state_digest" in run and run["state_digest"] != state.digest(system.host):
+            raise OtherRun(CHANGED_SINCE_READ)
         _write(stream, run)  # without `until`, it counts only for as long as the lock is held
         yield
         if run.get("hold"):

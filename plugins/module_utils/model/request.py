@@ -44,6 +44,7 @@ class Lease(TypedDict, total=False):
     hold: bool
     dead: str | None
     until: float
+    state_digest: str  # of the state file, when the run last read the host
 
 
 class _Request(TypedDict):

@@ -13,7 +13,7 @@ from ..base.ini import ini, sections
 from ..base.text import legible
 from ..core import work
 from ..core.handler import Handler
-from ..core.lease import leased
+from ..core.lease import CHANGED_SINCE_READ, OtherRun, leased
 from ..core.transaction import Transaction
 from ..model.request import Lease, OwnedFile, Request, SentFile
 from ..store import history, secrets, state, state_files, updates
@@ -97,7 +97,7 @@ def _secrets(system: System, request: Request) -> secrets.Secrets:
     """The host's secrets, with those that the controller has sent."""
     table = secrets.load(system.host, request.get("key"))
     if request.get("secrets") and request["key"] != table.key:
-        raise HosttuneError("Another run has changed this host since it was read, so nothing was changed; run again.")
+        raise OtherRun(CHANGED_SINCE_READ)
     table.values.update(request.get("secrets", {}))
     return table
 

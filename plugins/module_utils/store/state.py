@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections.abc import Callable
 from typing import cast
@@ -53,6 +54,11 @@ def empty_concern() -> Entry:
         "originals": {"files": {}, "folders": [], "live": {}},
         "data": {},
     }
+
+
+def digest(host: Host) -> str:
+    """Tells whether the state file has changed between two moments."""
+    return hashlib.sha256(host.read(PATH) or b"").hexdigest()
 
 
 def load(host: Host, data: bytes | None, secrets: Secrets) -> Record:

@@ -153,6 +153,7 @@ class Target(InventoryHost):
         pad = secrets.new_key()
         answer = self.step(kind, {**self.facts_request(), **more, "key": self.run.key, "pad": pad})
         self.run.key = secrets.sealed(answer["key"], pad)
+        self.run.state_digest = plain(answer["state_digest"])
         facts: Facts = json.loads(answer["json"])
         if self.run.progress or self.run.retune:
             self.run.facts = facts
@@ -214,6 +215,8 @@ class Target(InventoryHost):
 
     def _send(self, requests: Sequence[Json], hold: bool, lease: Lease) -> list[Json]:
         """With `hold` the run keeps its lease afterwards."""
+        if self.run.state_digest:
+            lease = {**lease, "state_digest": self.run.state_digest}
         shared = {"build": catalog.build(), **self.secrets_for_host()}
         sent = [{**one, **shared, "run": {**lease, "hold": hold or one is not requests[-1]}} for one in requests]
         steps: list[Json] = self.step("apply", {"requests": sent}, more_steps=hold)["steps"]

@@ -29,11 +29,12 @@ from ..task import catalog
 from ..task.host_run import Turn
 from . import restart
 from .converge import converge
-from .target import Target, under_lease
+from .target import ModuleFailed, Target, under_lease
 
 # The roles that an update relies on, and those that give a new kernel its quirks.
 _BEFORE, _FOR_THE_BOOT = ("boot_guard", "updates", "command"), ("boot_guard", "cmdline")
 _LOST_SECONDS = 600  # how long a host may be out of reach while its unit works
+_OTHER_RUN_SECONDS, _RETRY_SECONDS = 900, 15  # the lease of a killed run ends well within the first
 _DOING = {"starting": "another package manager", "restoring": "the old packages to be restored"}
 
 
@@ -99,6 +100,20 @@ def _converge(target: Target, roles: Container[str]) -> tuple[Facts, Plan]:
         converge(target, target.plan(facts, writing=due), due)
         facts = target.read_facts()
     return facts, target.plan(facts)
+
+
+def _converge_in_turn(target: Target, roles: Container[str]) -> tuple[Facts, Plan]:
+    """The same, once the packages have changed. Failing now would reject them, so wait for a run that is in the way."""
+    end = time.monotonic() + _OTHER_RUN_SECONDS
+    while True:
+        try:
+            return _converge(target, roles)
+        except ModuleFailed as failure:
+            if not failure.result.get("other_run") or time.monotonic() > end:
+                raise
+        target.say("waiting for another run to finish")
+        time.sleep(_RETRY_SECONDS)
+        target.run.facts = None
 
 
 def _failure(update: Update) -> HosttuneError:
@@ -178,7 +193,7 @@ class UpdateTurn:
         target = self.target
         try:
             target.run.facts = None
-            facts, plan = _converge(target, _FOR_THE_BOOT)
+            facts, plan = _converge_in_turn(target, _FOR_THE_BOOT)
             if drift := [
                 e["reason"] for e in audit(facts, plan) if e["status"] == "drift" and e["concern"] == "cmdline"
             ]:
@@ -208,7 +223,7 @@ class UpdateTurn:
         if last["phase"] != "restored":
             raise _failure(last)
         self.target.run.facts = None
-        _converge(self.target, ("cmdline",))
+        _converge_in_turn(self.target, ("cmdline",))
         return bool(self._reboot(*self._decide_reboot("the old set is back")))
 
     def _flash(self) -> bool:
@@ -233,7 +248,7 @@ class UpdateTurn:
             return False
         self.row["installed"] = bool(found["proposal"]["changes"]) and not self.undo
         restart.refuse_fallback(target.run.facts or target.read_facts())
-        running = _converge(target, ROLES)[0]["kernel"]["release"]
+        running = _converge_in_turn(target, ROLES)[0]["kernel"]["release"]
         self.row["when_done"] = f"{'went back to' if self.undo else 'updated to'} {update.what_text(found)}"
         added = [] if self.undo else new_kernels(found["proposal"]["changes"])
         if added and running not in added:

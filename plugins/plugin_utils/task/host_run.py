@@ -104,6 +104,7 @@ class HostRun:
     key: str = field(default_factory=new_key)  # for references to secrets: the host's own, once it is read
     audits: int = 0  # how many opening audits there have been, each of which gets one summary
     facts: Facts | None = None  # the latest reading, where a later task will ask for it
+    state_digest: str | None = None  # of its state file, at the latest reading
     needs_program: str | None = None  # the magic number of its Python, while the host has no program of this build
     plan_notes: list[str] = field(default_factory=list)
     before: list[Result] = field(default_factory=list)  # what the opening audit found not as wanted

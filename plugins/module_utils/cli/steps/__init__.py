@@ -11,14 +11,14 @@ import logging
 
 from ...base.common import HosttuneError, Json, log
 from ...base.text import legible
-from ...core.lease import Leased
+from ...core.lease import Leased, OtherRun
 from ...model.step import Call
 
 
 def failure(error: Exception) -> Json:
     """The module's result for an error. With `lease` the controller can take over from a killed run."""
     lease = {"lease": error.holder} if isinstance(error, Leased) else {}
-    return {"failed": True, "msg": legible(str(error)), **lease}
+    return {"failed": True, "msg": legible(str(error)), "other_run": isinstance(error, OtherRun), **lease}
 
 
 def _answer(call: Call, running: str, installed: str | None) -> Json:

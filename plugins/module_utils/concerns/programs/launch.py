@@ -10,7 +10,7 @@ from ...model.programs import Launch
 from ...system import mps
 
 NAME, CPUS = "HOSTTUNE_PROGRAM", "HOSTTUNE_CPUS"  # by these the audit recognises the running program
-_OPEN_FILES = 524288  # systemd's default hard limit, up to which any user may raise the soft one
+_OPEN_FILES = 1048576  # the kernel's default for fs.nr_open, so a unit that asks for `infinity` loses nothing
 _HIGHEST_PRIORITY = 99
 
 
