@@ -19,7 +19,7 @@ def test_no_cpu_goes_on_running_code_that_another_has_rewritten(guest, tmp_path)
 
 def test_a_play_that_does_not_end_shows_how_far_it_came_and_the_console(guest, tmp_path):
     play = tmp_path / "endless.yml"
-    play.write_text("- {hosts: all, gather_facts: false, tasks: [{name: Never end, raw: sleep 600}]}")
+    play.write_text("- {name: Never end, hosts: all, gather_facts: false, tasks: [{raw: sleep 600}]}")
     guest.run("echo '<0>last words' >/dev/kmsg")
     with pytest.raises(LabError, match=r"(?s)did not end within 20 s.*Never end.*console of spark-1.*last words"):
         playbook(play, guest, timeout=20)
