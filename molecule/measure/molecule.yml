@@ -1,3 +1,4 @@
 ---
 platforms:
   - name: spark-1
+    parallel: true

@@ -61,6 +61,7 @@ class Spec:
     nodes: int = 1
     secure_boot: bool = False
     cabled: bool = False
+    parallel: bool = False
 
     def __post_init__(self) -> None:
         for field, choices in (("identity", qemu.SMBIOS), ("variant", VARIANTS), ("arch", qemu.BOARDS)):
@@ -77,7 +78,8 @@ class Spec:
     def machine(self) -> list[str]:
         firmware = qemu.uefi(self.secure_boot) if self.arch == "arm64" else []
         wires = qemu.wires() if self.cabled else []
-        return [*qemu.machine(self.identity, self.cpus, self.memory, self.arch, self.nodes), *firmware, *wires]
+        board = qemu.machine(self.identity, self.cpus, self.memory, self.arch, self.nodes, self.parallel)
+        return [*board, *firmware, *wires]
 
     @property
     def number(self) -> int:

@@ -17,7 +17,6 @@ class Board(NamedTuple):
     program: str
     options: tuple[str, ...]
     cpu: str
-    emulator: str
 
 
 BOARDS = {
@@ -25,11 +24,8 @@ BOARDS = {
         "qemu-system-x86_64",
         ("-machine", "pc,usb=off,smm=off,vmport=off"),
         "qemu64,+pdpe1gb,+ssse3,+sse4.1,+sse4.2,+popcnt",  # DPDK needs SSE4.2
-        # With a thread for each vCPU, QEMU 7.2 can go on running code that another vCPU has since rewritten.
-        # Linux patches itself through a breakpoint, at each boot too, and then hits that breakpoint for ever.
-        "tcg,thread=single",
     ),
-    "arm64": Board("qemu-system-aarch64", ("-machine", "virt,gic-version=3"), "neoverse-n1", "tcg"),
+    "arm64": Board("qemu-system-aarch64", ("-machine", "virt,gic-version=3"), "neoverse-n1"),
 }
 NATIVE = {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
 SMBIOS = {
@@ -48,13 +44,17 @@ def default_arch() -> str:
     return arch
 
 
-def machine(identity: str, cpus: int, memory: int, arch: str, nodes: int = 1) -> list[str]:
+def machine(identity: str, cpus: int, memory: int, arch: str, nodes: int = 1, parallel: bool = False) -> list[str]:
     """The hardware. A saved state fits only the machine that it came from."""
     board = BOARDS[arch]
     if os.environ.get("HOSTTUNE_LAB_KVM") == "1" and arch == NATIVE:
         processor = ["-accel", "kvm", "-cpu", "host"]
+    elif arch == "amd64" and not parallel:
+        # With a thread for each vCPU, QEMU can go on running code that another vCPU has since rewritten.
+        # On x86 Linux patches itself through a breakpoint, at each boot too, and then hits that breakpoint for ever.
+        processor = ["-accel", "tcg,thread=single", "-cpu", board.cpu]
     else:
-        processor = ["-accel", board.emulator, "-cpu", board.cpu]
+        processor = ["-accel", "tcg", "-cpu", board.cpu]
     return [
         board.program,
         *("-nodefaults", "-display", "none", *board.options),
