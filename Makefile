@@ -20,8 +20,8 @@ packages: lab-packages setup ## install what the lab and the tests need from apt
 demo: lab-packages setup ## tune a virtual Spark, reboot it, and show before and after
 	@$(BIN)/python -m lab.demo
 
-# What fits into about 40 minutes on two cores, under emulation.
-EVERYDAY := audit hosts network netplan trial_boot revert upgrade install dpdk programs
+# What fits into about 35 minutes on two cores, under emulation.
+EVERYDAY := audit hosts network netplan trial_boot revert upgrade dpdk programs
 
 test: packages ## lint, unit tests, and a guest tuned through a reboot, side by side
 	@$(BIN)/python -m lab.lanes default & guest=$$!; \

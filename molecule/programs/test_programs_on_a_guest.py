@@ -112,6 +112,7 @@ def test_a_server_gets_the_other_cores_and_the_hosts_ipc(guest, compose):
     assert problems(guest) == []
 
 
+@pytest.mark.full
 def test_check_names_a_container_that_is_pinned_by_hand_and_its_piled_threads(guest, compose):
     spinning = f"sh -c '({SPIN}) & {SPIN}'"
     started = guest.out(f"docker run -d --cpuset-cpus 2-3 {docker.IMAGE} {spinning}", user="lab")
@@ -134,6 +135,7 @@ def measured_beside_a_stranger(guest):
         guest.run("systemctl stop stranger")
 
 
+@pytest.mark.full
 def test_measure_names_a_strangers_busy_loop(guest, compose):
     measured = measured_beside_a_stranger(guest)
     (cpu,) = measured["cpus"]

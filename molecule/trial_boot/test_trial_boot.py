@@ -31,6 +31,7 @@ def test_a_cmdline_that_panics_is_rejected_and_not_tried_again(fresh):
     assert fresh.boot_id() == boot
 
 
+@pytest.mark.full
 def test_a_kernel_that_dies_right_after_ubuntus_grub_units_falls_back_by_the_third_boot(fresh):
     add_argument(fresh, die_after_grub_units(fresh))
     falls_back(fresh)

@@ -147,6 +147,7 @@ def assert_reverts_to(guest, stock, on_trial):
     assert files(guest, STORE) == on_trial["store"]
 
 
+@pytest.mark.full
 def test_a_revert_restores_what_was_there_before_either_release(guest, stock, on_trial):
     assert_reverts_to(guest, stock, on_trial)
 
