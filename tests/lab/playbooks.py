@@ -52,8 +52,12 @@ def environment(extra: Mapping[str, str] | None = None, checkout: Path = REPO) -
     return {**clean, "PATH": path, "ANSIBLE_CONFIG": config, "ANSIBLE_NOCOLOR": "1", **(extra or {})}
 
 
+def _listed(guests: Guest | Iterable[Guest]) -> list[Guest]:
+    return [guests] if isinstance(guests, Guest) else list(guests)
+
+
 def inventory_args(guests: Guest | Iterable[Guest]) -> list[str]:
-    sources = [INVENTORY, *(guest.inventory for guest in ([guests] if isinstance(guests, Guest) else guests))]
+    sources = [INVENTORY, *(guest.inventory for guest in _listed(guests))]
     return [word for source in sources for word in ("-i", str(source))]
 
 
@@ -79,7 +83,7 @@ def playbook(
     checkout: Path = REPO,
 ) -> Play:
     """Run a playbook and print its output. With `check` a failed run raises; check mode is `args=["--check"]`."""
-    guests = [guests] if isinstance(guests, Guest) else list(guests)
+    guests = _listed(guests)
     try:
         play = _capture(command(name, guests, extra_vars, args), env, timeout, checkout)
     except subprocess.TimeoutExpired as expired:
