@@ -30,7 +30,7 @@ class ActionModule(HosttuneAction):
             facts, results = reboot_rules.as_if_applied(facts, plan, results)
         verdict = reboot_rules.decide(facts, plan, results, restart.wishes(target, facts, drains))
         why_not = None if verdict.action == GO else verdict.why or None
-        target.run.reboot = {"rebooted": False, "why_not": why_not, "by_hand": reboot_rules.BY_HAND in verdict.why}
+        target.run.reboot = {"rebooted": False, "why_not": why_not, "by_hand": verdict.by_hand}
         if verdict.action == REFUSE:
             raise HosttuneError(f"Not rebooted: {verdict.why}.")
         return facts, verdict

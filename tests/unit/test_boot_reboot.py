@@ -94,7 +94,7 @@ def test_without_a_way_back_the_user_chooses(host, cause):
 
 def row(platform="dgx_spark", state=retune.DUE, reboot=GO, **more):
     known = {"before": OLD, "next": NEW, "text": "", "devices": {}}
-    return {**known, "platform": platform, "state": state, "reboot": [reboot, "why"], **more}
+    return {**known, "platform": platform, "state": state, "reboot": reboot, **more}
 
 
 def test_who_is_due(host):

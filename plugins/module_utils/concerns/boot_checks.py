@@ -8,7 +8,7 @@ from ..boot import deadline, loaders
 from ..boot.boot_state import NOT_LOADED
 from ..boot.entry import describe
 from ..core.concern import Concern
-from ..core.result import AS_ROOT, REBOOT, RUN_SITE, Finding, on_disk, result, unmanaged, waits_for_reboot
+from ..core.result import AS_ROOT, REBOOT, RUN_SITE, Finding, broken_files, on_disk, result, unmanaged, waits_for_reboot
 from ..model import kernel_cmdline
 from ..model.boot import Guard, MissingModule, Rejection
 from ..model.facts import Facts
@@ -84,8 +84,10 @@ def _guard(facts: Facts, plan: Plan) -> Finding:
         )
     if guard and guard.get("obstacles"):
         return Finding("blocked", "; ".join(guard["obstacles"]), "fix that, or set hosttune_boot_guard=none")
-    if errors := disk.errors or (guard["faults"] if guard else []):
-        return Finding("drift", "; ".join(errors), RUN_SITE)
+    if disk.errors:
+        return broken_files(disk.errors)
+    if guard and guard["faults"]:
+        return Finding("drift", "; ".join(guard["faults"]), RUN_SITE)
     if rejected:
         because = "the host runs on its last good boot, because " if boot["on_fallback"] else ""
         return Finding("blocked", because + rejected, RETRY)

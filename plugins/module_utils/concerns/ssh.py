@@ -12,7 +12,7 @@ from ..base.common import KEEP, NONE, HosttuneError
 from ..base.text import plural
 from ..core.concern import Concern, View
 from ..core.draft import Draft
-from ..core.result import AS_ROOT, RUN_SITE, Finding, on_disk, unmanaged
+from ..core.result import AS_ROOT, RUN_SITE, Finding, broken_files, on_disk, unmanaged
 from ..core.setting import Setting, SettingsHandler
 from ..core.transaction import NoOptions
 from ..core.variable import Settable, Variable, problem_text
@@ -229,8 +229,10 @@ def check(facts: Facts, plan: Plan) -> Iterator[Result]:
         return
     wanted, disk = VIEW.planned(plan), on_disk(facts, "ssh")
     account = VIEW.facts(facts)["accounts"].get(wanted["ssh_user"], Account(key=None, entries=None))
-    if disk.errors or disk.wanted != wanted or not account["key"]:
-        finding = Finding("drift", "; ".join(disk.errors) or "it is not set up as the inventory asks", RUN_SITE)
+    if disk.errors:
+        finding = broken_files(disk.errors)
+    elif disk.wanted != wanted or not account["key"]:
+        finding = Finding("drift", "it is not set up as the inventory asks", RUN_SITE)
     elif account["entries"] is None:
         finding = Finding("unknown", "its authorized_keys could not be read", AS_ROOT)
     elif account["entries"] != _lines(wanted["ssh_peers"]):

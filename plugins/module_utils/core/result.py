@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict, cast
 
 from ..base.common import KEEP, Json
@@ -106,16 +106,17 @@ class Disk(NamedTuple):
 
     managed: bool  # whether hosttune has ever applied it
     wanted: Json  # what the files were written for
-    file_errors: list[FileError]  # files of ours that are edited, missing or overridden, and units that are disabled
+    errors: list[FileError]  # files of ours that are edited, missing or overridden, and units that are disabled
 
-    @property
-    def errors(self) -> list[str]:
-        """The errors as sentences."""
-        return [error["text"] for error in self.file_errors]
-
-    def errors_in(self, chosen: Callable[[str], bool]) -> list[str]:
+    def errors_in(self, chosen: Callable[[str], bool]) -> list[FileError]:
         """Those of the chosen paths."""
-        return [error["text"] for error in self.file_errors if chosen(error["path"])]
+        return [error for error in self.errors if chosen(error["path"])]
+
+
+def broken_files(errors: Sequence[FileError]) -> Finding:
+    """The drift that these errors are. A run rewrites our own files, but leaves those that override them."""
+    by_hand = dict.fromkeys(error["fix"] for error in errors if "fix" in error)
+    return Finding("drift", "; ".join(error["text"] for error in errors), "; ".join(by_hand) or RUN_SITE)
 
 
 def on_disk(facts: Facts, concern: str) -> Disk:
@@ -158,7 +159,7 @@ def compare(
     wanted: object,
     configured: object,
     live: object,
-    errors: Iterable[str] | None = None,
+    errors: Sequence[FileError] | None = None,
     conflict: str = "",
     unread: str = "it could not be read",
 ) -> Result:
@@ -168,12 +169,11 @@ def compare(
     `conflict` names another file or service that sets the same thing.
     """
     disk = on_disk(facts, concern)
-    broken = list(disk.errors if errors is None else errors)
+    if broken := disk.errors if errors is None else errors:
+        return broken_files(broken).of(check, subject, concern, wanted=wanted, live=live)
     status: Status = "drift"
     fix = RUN_SITE
-    if broken:
-        configured, reason = None, "; ".join(broken)
-    elif live is not None and live != wanted:
+    if live is not None and live != wanted:
         reason = "it was changed after hosttune set it" if configured == wanted else "it is not set yet"
         reason += f"; {conflict} sets it too" if conflict else ""
     elif disk.managed and configured != wanted:

@@ -12,7 +12,7 @@ from ..model.record import Live
 from ..model.result import Result
 from ..model.work import Resource
 from ..system.host import Host
-from .result import RUN_SITE, Finding, on_disk, unmanaged
+from .result import RUN_SITE, Finding, broken_files, on_disk, unmanaged
 from .setting import Setting
 
 STOPPED = "stopped"
@@ -61,8 +61,10 @@ def check_service(facts: Facts, plan: Plan, concern: str, unit: str, now: str, i
     if other := unmanaged(facts, plan, concern, check, concern):
         return other
     wanted = plan["concerns"][concern]["wanted"][concern]
-    if disk.errors or disk.wanted.get(concern) != wanted:
-        finding = Finding("drift", "; ".join(disk.errors) or "it is not set up as the inventory asks", RUN_SITE)
+    if disk.errors:
+        finding = broken_files(disk.errors)
+    elif disk.wanted.get(concern) != wanted:
+        finding = Finding("drift", "it is not set up as the inventory asks", RUN_SITE)
     elif now == STOPPED:
         finding = Finding("drift", f"it is not running; `journalctl -u {unit}` may say why", RUN_SITE)
     elif now != mark(wanted) and in_use:

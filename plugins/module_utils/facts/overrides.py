@@ -106,10 +106,15 @@ def read(host: Host, facts: Facts, calls: Mapping[str, Sequence[str]]) -> dict[s
     return host.answer("overrides", lambda: _overrides(host, facts, calls))
 
 
+def as_file_error(override: Override) -> FileError:
+    """The error that an override causes in our file."""
+    return FileError(path=override["path"], text=override["problem"], fix=override["fix"])
+
+
 def add_to_file_errors(facts: Facts) -> None:
     """A file that is overridden counts as broken, in every check of its concern."""
     facts["_file_errors"] = {
-        concern: errors + [FileError(path=o["path"], text=o["problem"]) for o in facts["overrides"].get(concern, ())]
+        concern: [*errors, *map(as_file_error, facts["overrides"].get(concern, ()))]
         for concern, errors in facts["_file_errors"].items()
     }
     facts["faults"] = texts(facts["_file_errors"])

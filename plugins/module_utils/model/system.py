@@ -32,11 +32,15 @@ class Services(TypedDict):
     setters: dict[str, list[str]]
 
 
-class FileError(TypedDict):
-    """Why a file of ours would not work at the next boot. `path` is empty for an error of the whole concern."""
-
-    path: str
+class _FileError(TypedDict):
+    path: str  # empty for an error of the whole concern
     text: str
+
+
+class FileError(_FileError, total=False):
+    """Why a file of ours would not work at the next boot."""
+
+    fix: str  # what the owner has to do, where a run would not fix it
 
 
 class Override(TypedDict):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..base.text import plural, shown
-from ..core.result import FAILING, RUN_SITE, STATUSES
+from ..core.result import FAILING, STATUSES
 from ..model.report import AuditReport
 from ..model.result import Result, Status
 from .text import Screen
@@ -81,15 +81,20 @@ def _skipped(results: list[Result], screen: Screen) -> list[str]:
     return [line for text in texts for line in screen.hang(lead, _STATUS_WIDTH, text, "dim")]
 
 
+def _untuned(results: list[Result]) -> Result | None:
+    """The result which says that the host was never tuned."""
+    return next((entry for entry in results if entry["check"] == "state" and entry["status"] == "skipped"), None)
+
+
 def is_untuned(results: list[Result]) -> bool:
-    """Whether hosttune has never tuned the host."""
-    return any(entry["check"] == "state" and entry["status"] == "skipped" for entry in results)
+    """Whether the host has no state file."""
+    return _untuned(results) is not None
 
 
 def left_to_a_first_run(results: list[Result]) -> list[Result]:
-    """On a host that was never tuned, the results that say no more than that."""
-    drifts = (entry for entry in results if entry["status"] == "drift" and entry["fix"].startswith(RUN_SITE))
-    return list(drifts) if is_untuned(results) else []
+    """On a host that was never tuned, the drifts that need no other fix than that does."""
+    untuned = _untuned(results)
+    return [entry for entry in results if untuned and entry["status"] == "drift" and entry["fix"] == untuned["fix"]]
 
 
 def untuned_text(results: list[Result]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from ..base import values
 from ..base.common import KEEP, NONE, VERSION, HosttuneError
 from ..core import agreement
-from ..core.result import FAILING, RUN_SITE, counts, on_disk, result
+from ..core.result import FAILING, RUN_SITE, broken_files, counts, on_disk, result
 from ..model.facts import Facts
 from ..model.plan import Plan
 from ..model.report import AuditReport
@@ -38,10 +38,6 @@ def _fix(facts: Facts, plan: Plan, entry: Result) -> str:
     """The fix to show. Running site.yml is not advised for something that it would leave as it is, or refuse."""
     if entry["fix"] != RUN_SITE:
         return str(entry["fix"])
-    overrides = facts["overrides"].get(entry["concern"] or "", ())
-    by_hand = [override["fix"] for override in overrides if override["problem"] in entry["reason"]]
-    if by_hand:
-        return "; ".join(dict.fromkeys(by_hand))
     # A tree that hosttune did not make may lack /boot, whatever the host has.
     if not facts["live"] and not facts["boot"]["loader"]:
         return RUN_SITE
@@ -70,7 +66,7 @@ def audit(facts: Facts, plan: Plan) -> list[Result]:
     for concern in ROLES:
         errors = on_disk(facts, concern).errors
         if errors and concern not in reported and plan["concerns"][concern]["mode"] != KEEP:
-            results.append(result("state", concern, "drift", "; ".join(errors), RUN_SITE, concern=concern))
+            results.append(broken_files(errors).of("state", concern, concern))
     results = with_waiting(facts, plan, results)
     results = with_leftovers(facts, results, CHECKS)
     for review in (concern.review for concern in CONCERNS if concern.review):

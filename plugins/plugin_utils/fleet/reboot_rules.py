@@ -15,7 +15,7 @@ from ...module_utils.model.plan import Plan
 from ...module_utils.model.result import Result
 
 GO, WAIT, REFUSE, NO_NEED = "go", "wait", "refuse", "no need"
-BY_HAND = "it is the controller: reboot it yourself, then run `sudo hosttune check`"
+_BY_HAND = "it is the controller: reboot it yourself, then run `sudo hosttune check`"
 
 
 class Wishes(NamedTuple):
@@ -33,6 +33,7 @@ class Verdict(NamedTuple):
 
     action: str
     why: str
+    by_hand: bool = False  # nothing speaks against it, but that the host is the controller
 
 
 def _no_way_back(facts: Facts, plan: Plan) -> str | None:
@@ -88,10 +89,9 @@ def decide(facts: Facts, plan: Plan, results: list[Result], wishes: Wishes) -> V
         return Verdict(WAIT, "hosttune_reboot is not set")
     if wishes.is_controller:
         otherwise = decide(facts, plan, results, wishes._replace(is_controller=False, drains=False))
-        return Verdict(
-            WAIT,
-            "; ".join([BY_HAND, *flashing]) if otherwise.action == GO else f"it is the controller, and {otherwise.why}",
-        )
+        if otherwise.action == GO:
+            return Verdict(WAIT, "; ".join([_BY_HAND, *flashing]), by_hand=True)
+        return Verdict(WAIT, f"it is the controller, and {otherwise.why}")
     if rejected and not wishes.retry:
         return Verdict(REFUSE, f"{rejected}. To go on, {RETRY}")
     if missing:

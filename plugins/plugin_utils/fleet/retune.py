@@ -53,7 +53,7 @@ def first_row(facts: Facts, plan: Plan, verdict: Verdict) -> Turn:
         "before": running,
         "after": running,
         "next": facts["boot"]["kernel"],
-        "reboot": list(verdict),
+        "reboot": verdict.action,
         "devices": working_devices(facts),
     }
 
@@ -82,7 +82,7 @@ def order(rows: Mapping[str, Turn]) -> tuple[list[str], list[str]]:
     """
     due = [name for name, row in rows.items() if row["state"] == DUE]
     canaries: dict[str, str] = {}
-    for name in sorted(due, key=lambda name: (REFUSE, GO, WAIT, NO_NEED).index(rows[name]["reboot"][0])):
+    for name in sorted(due, key=lambda name: (REFUSE, GO, WAIT, NO_NEED).index(rows[name]["reboot"])):
         canaries.setdefault(rows[name]["platform"], name)
     chosen = set(canaries.values())
     return list(canaries.values()), [name for name in due if name not in chosen]
@@ -119,6 +119,7 @@ def outcome(row: Turn, facts: Facts, results: list[Result], reboot: Reboot | Non
     if any(entry["waits"] == "reboot" for entry in results) and not rebooted:
         why = reboot["why_not"] if reboot else None
         text = f"tuned, and waits for a reboot: {why or 'hosttune_reboot is not set'}"
+        row["reboot_by_hand"] = bool(reboot and reboot["by_hand"])
         return {**row, "state": WAITS, "text": text, "proved_nothing": canary and bool(why)}
     return {**row, "state": DONE, "text": row.get("when_done") or ("retuned and rebooted" if rebooted else "retuned")}
 
@@ -129,7 +130,7 @@ def table(rows: Mapping[str, Turn], check_mode: bool) -> list[str]:
     for name, row in rows.items():
         state, after, text = row["state"], row.get("after"), " ".join(row["text"].split())
         if state == DUE and check_mode:
-            after, text = row["next"] if row["reboot"][0] == GO else row["before"], row["forecast"]
+            after, text = row["next"] if row["reboot"] == GO else row["before"], row["forecast"]
         elif state in (DUE, HELD):
             after, text = row["before"], f"untouched: {text}"
         elif state in (FAILED, STARTED, UNREAD):

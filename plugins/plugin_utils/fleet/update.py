@@ -52,7 +52,7 @@ def survey(facts: Facts, plan: Plan, found: Survey, verdict: Verdict) -> Turn:
         "forecast": f"{would}: {verdict.why}" if verdict.why else f"{would}; {reboot}",
         "after": None,
         "next": next(iter(new_kernels(found["proposal"]["changes"])), row["next"]),
-        "reboot": list(verdict),
+        "reboot": verdict.action,
         "found": found,
     }
 

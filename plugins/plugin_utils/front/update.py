@@ -10,7 +10,7 @@ from ...module_utils.concerns.reboot import REBOOT_ALLOWED, RETRY_BOOT
 from ...module_utils.concerns.updates import DIST_UPGRADE, FIRMWARE, UNDO
 from ...module_utils.core.general import INSTALL_PACKAGES
 from ...module_utils.output.text import emit_lines
-from ..fleet import reboot_rules, retune
+from ..fleet import retune
 from . import inventory, playbooks, questions
 
 NAME = "update"
@@ -56,6 +56,6 @@ def run(context: Context) -> int:
         allowed = questions.confirm(f"A driver needs a reboot. Allow one of {', '.join(due)}?", args.reboot)
         done = runner.roll_out("update", {**_variables(args), REBOOT_ALLOWED.key: allowed})
         for name, row in done.rows.items():
-            if allowed and reboot_rules.BY_HAND in row["text"]:
+            if allowed and row.get("reboot_by_hand"):
                 return int(not runner.offer_local_reboot(name, args.reboot) or not done.ok)
         return int(not done.ok or any(row["state"] in (retune.WAITS, retune.HELD) for row in done.rows.values()))

@@ -182,6 +182,7 @@ class UpdateTurn:
             raise HosttuneError(f"not rebooted: {verdict.why}")
         if verdict.action == GO:
             return restart.reboot(self.target, facts, verdict.why)
+        self.row["reboot_by_hand"] = verdict.by_hand
         self._waits(f"installed {update.what_text(self.row['found'])}, and waits for a reboot: {verdict.why}")
         return None
 

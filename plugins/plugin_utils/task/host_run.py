@@ -84,7 +84,8 @@ class Turn(TypedDict, total=False):
     before: str | None
     after: str | None
     next: str | None
-    reboot: list[str]  # the verdict
+    reboot: str  # the action of its verdict
+    reboot_by_hand: bool  # it waits for a reboot only because it is the controller
     devices: dict[str, str]
     limit: int
     proved_nothing: bool

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...core.result import RUN_SITE, Finding, on_disk, result, unmanaged
+from ...core.result import RUN_SITE, Finding, broken_files, on_disk, result, unmanaged
 from ...model.facts import Facts
 from ...model.plan import Plan
 from ...model.result import Result, Status
+from ...model.system import FileError
 from ...store import own_env, state
 from . import labels, ucx
 from .model import VIEW, UcxTable
@@ -21,7 +22,7 @@ CHECKS = {
 _SECRET_FILES = (own_env.FILE, own_env.FOR_CONTAINERS)
 
 
-def _ucx(facts: Facts, table: UcxTable, errors: list[str]) -> Result:
+def _ucx(facts: Facts, table: UcxTable, errors: list[FileError]) -> Result:
     written = facts["record"]["concerns"].get("app_env", state.empty_concern())["data"].get("ucx")
     if written is None:
         return result("ucx", ucx.FILE, "drift", "it is not written yet", RUN_SITE, concern="app_env")
@@ -37,7 +38,7 @@ def _ucx(facts: Facts, table: UcxTable, errors: list[str]) -> Result:
     status: Status = "drift"
     fix = RUN_SITE
     if errors:
-        reason = "; ".join(errors)
+        status, reason, fix, _waits = broken_files(errors)
     elif VIEW.applied(facts).get("ucx") != table:
         reason = "it was written for other rules or another cluster"
     elif any(unasked) or choice.env != written["env"]:
@@ -52,25 +53,28 @@ def _ucx(facts: Facts, table: UcxTable, errors: list[str]) -> Result:
     return result("ucx", ucx.FILE, status, reason, fix, wanted=wanted, configured=configured, concern="app_env")
 
 
-def _labels(facts: Facts, errors: list[str]) -> Result:
+def _labels(facts: Facts, errors: list[FileError]) -> Result:
     wanted, found = labels.hardware(facts), VIEW.facts(facts)["labels"]
     if errors:
-        reason = "; ".join(errors)
+        finding = broken_files(errors)
     elif found is None:
-        reason = "it is missing"
+        finding = Finding("drift", "it is missing", RUN_SITE)
+    elif "state" in found and wanted.items() <= found.items():
+        finding = Finding("ok")
     else:
-        reason = "" if "state" in found and wanted.items() <= found.items() else "it has other labels"
-    finding = Finding("drift", reason, RUN_SITE) if reason else Finding("ok")
+        finding = Finding("drift", "it has other labels", RUN_SITE)
     return finding.of("node-labels", labels.FILE, "app_env", wanted=wanted, live=found)
 
 
 def check(facts: Facts, plan: Plan) -> Iterator[Result]:
     """An error in an owned file counts against the setting that owns it."""
     wanted, disk = VIEW.planned(plan), on_disk(facts, "app_env")
-    problems = disk.errors_in(lambda path: path in _SECRET_FILES)
-    if VIEW.applied(facts).get("env") != wanted.get("env"):
-        problems.append("the host was given other values")
-    finding = Finding("drift", "; ".join(problems), RUN_SITE) if problems else Finding("ok")
+    if errors := disk.errors_in(lambda path: path in _SECRET_FILES):
+        finding = broken_files(errors)
+    elif VIEW.applied(facts).get("env") != wanted.get("env"):
+        finding = Finding("drift", "the host was given other values", RUN_SITE)
+    else:
+        finding = Finding("ok")
     yield unmanaged(facts, plan, "app_env", "env", "env") or finding.of("env", "host", "app_env")
     yield unmanaged(facts, plan, "app_env", "ucx", "ucx") or _ucx(
         facts, wanted["ucx"], disk.errors_in(lambda path: path in ("", ucx.FILE))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ...base import cpulist
 from ...base.common import KEEP
 from ...boot.compare import as_given, leftovers
-from ...core.result import AS_ROOT, RUN_SITE, Finding, on_disk, result, waits_for_reboot
+from ...core.result import AS_ROOT, RUN_SITE, Finding, broken_files, on_disk, result, waits_for_reboot
 from ...model import kernel_cmdline
 from ...model.boot import LineParts
 from ...model.facts import Facts
@@ -29,8 +29,6 @@ def _on_disk(facts: Facts, plan: Plan, settings: LineParts) -> str | None:
     ]
     kept, entry = plan["concerns"]["cmdline"]["kept"], boot["default"]
     errors = kernel_cmdline.errors(settings, kept, entry["args"], facts["cpus"]["last"]) if entry else []
-    if disk.errors:
-        return "; ".join(disk.errors)
     if conflicts:
         return "; ".join(f"{conflict['what']} {conflict['problem']}" for conflict in conflicts)
     if errors:
@@ -49,9 +47,11 @@ def _on_disk(facts: Facts, plan: Plan, settings: LineParts) -> str | None:
 def _check(facts: Facts, plan: Plan, settings: LineParts, running: list[str] | None) -> Finding:
     boot, managed = facts["boot"], on_disk(facts, "cmdline").managed
     wanted, last = kernel_cmdline.planned(settings), facts["cpus"]["last"]
-    error = None if plan["concerns"]["cmdline"]["mode"] == KEEP else _on_disk(facts, plan, settings)
-    if error:
-        return Finding("drift", error, RUN_SITE)
+    if plan["concerns"]["cmdline"]["mode"] != KEEP:
+        if broken := on_disk(facts, "cmdline").errors:
+            return broken_files(broken)
+        if error := _on_disk(facts, plan, settings):
+            return Finding("drift", error, RUN_SITE)
     if running is None:
         return Finding("unknown", "/proc/cmdline could not be read", "check the host itself")
     errors = kernel_cmdline.errors(settings, plan["concerns"]["cmdline"]["kept"], running, last)

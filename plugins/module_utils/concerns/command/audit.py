@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 
 from ...base.allow_list import SECRET
-from ...core.result import AS_ROOT, on_disk, result
+from ...core.result import AS_ROOT, RUN_SITE, on_disk, result
 from ...model.facts import Facts
 from ...model.plan import Plan
 from ...model.result import Result
@@ -20,7 +20,7 @@ def check(facts: Facts, plan: Plan) -> Iterator[Result]:
     if facts["record_error"]:
         yield result("state", state.PATH, "blocked", facts["record_error"], "see docs/state.md in the collection")
     elif not facts["record"]["concerns"]:
-        yield result("state", state.PATH, "skipped", "hosttune has not tuned this host")
+        yield result("state", state.PATH, "skipped", "hosttune has not tuned this host", RUN_SITE)
     elif not on_disk(facts, "command").errors:
         yield result("state", state.PATH, "ok")
     if not facts["secrets_compared"] and SECRET in json.dumps(facts["record"]):

@@ -8,6 +8,7 @@ from ...base import cpulist
 from ...boot import postponed
 from ...boot.postponed import on_fallback
 from ...core.result import AS_ROOT, RUN_SITE, Finding, compare, on_disk, result, unmanaged
+from ...facts.overrides import as_file_error
 from ...model.facts import Facts
 from ...model.kernel_cmdline import release_order
 from ...model.plan import Plan
@@ -120,7 +121,7 @@ def check(facts: Facts, plan: Plan) -> Iterator[Result]:
     for name in managed:
         wanted = section["wanted"][_SETTINGS[name]]
         override = affinity_override(facts, wanted["housekeeping"]) if name == "systemd-affinity" else None
-        errors = [error["text"] for error in disk.file_errors if _owner(error["path"], managed) == name]
+        errors = [error for error in disk.errors if _owner(error["path"], managed) == name]
         found = compare(
             facts,
             "noise",
@@ -129,12 +130,10 @@ def check(facts: Facts, plan: Plan) -> Iterator[Result]:
             wanted=shown(wanted),
             configured=shown(VIEW.applied(facts).get(_SETTINGS[name])),
             live=_live(facts, name, wanted),
-            errors=[override["problem"]] if override else errors,
+            errors=[as_file_error(override)] if override else errors,
             conflict=", ".join(facts["services"]["setters"]["irq"] if name == "irq" else ()) or by_cmdline,
         )
-        if override:
-            found["fix"] = override["fix"]
-        elif name == "systemd-affinity" and disk.managed:
+        if name == "systemd-affinity" and disk.managed and not override:
             found = _with_cpusets(facts, found)
         if name == "rt-throttling" and found["status"] == "ok":
             found = _with_fair_server(facts, found)

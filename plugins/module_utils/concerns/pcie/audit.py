@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...core.result import AS_ROOT, RUN_SITE, Finding, Sides, compare, merged, on_disk, result, unmanaged
+from ...core.result import AS_ROOT, Finding, Sides, broken_files, compare, merged, on_disk, result, unmanaged
 from ...model.facts import Facts
 from ...model.plan import Plan
 from ...model.result import Result
@@ -42,7 +42,7 @@ def _mrrs(facts: Facts, plan: Plan) -> list[Result]:
     wanted, disk = VIEW.planned(plan), on_disk(facts, "pcie")
     size = wanted["mrrs"]
     if disk.errors:
-        return [result("mrrs", "nics", "drift", "; ".join(disk.errors), RUN_SITE, wanted=size, concern="pcie")]
+        return [broken_files(disk.errors).of("mrrs", "nics", "pcie", wanted=size)]
     each: list[Result] = []
     shared: list[Result] = []
     conflict, locked = ", ".join(facts["services"]["setters"]["mrrs"]), pcie_config.locked(facts["lockdown"])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...core import service
-from ...core.result import RUN_SITE, Finding, on_disk, result
+from ...core.result import RUN_SITE, Finding, broken_files, on_disk, result
 from ...model.facts import Facts
 from ...model.plan import Plan
 from ...model.result import Result
@@ -40,11 +40,15 @@ def _drop_ins(facts: Facts, plan: Plan) -> Iterator[Result]:
     wanted, applied = VIEW.planned(plan).get("units", {}), VIEW.applied(facts).get("units", {})
     for unit in sorted({*wanted, *applied}):
         errors = on_disk(facts, "programs").errors_in(drop_in.path(unit).__eq__)
-        if unit not in wanted:
-            errors.append("no longer wanted, and not restored yet")
+        if errors:
+            finding = broken_files(errors)
+        elif unit not in wanted:
+            finding = Finding("drift", "no longer wanted, and not restored yet", RUN_SITE)
         elif wanted[unit] != applied.get(unit):
-            errors.append("its drop-in was written for other values" if unit in applied else "it has no drop-in yet")
-        finding = Finding("drift", "; ".join(errors), RUN_SITE) if errors else Finding("ok")
+            reason = "its drop-in was written for other values" if unit in applied else "it has no drop-in yet"
+            finding = Finding("drift", reason, RUN_SITE)
+        else:
+            finding = Finding("ok")
         yield finding.of("programs", unit, "programs")
 
 
