@@ -9,14 +9,13 @@ from ..module_utils.pipeline.concerns import BY_NAME, CONCERNS, ROLES
 from ..plugin_utils.run.role_task import RoleTask
 from ..plugin_utils.run.target import Target
 from ..plugin_utils.run.value_trial import apply_on_trial
-from ..plugin_utils.task import role_files, zipapp
+from ..plugin_utils.task import role_files
 from ..plugin_utils.task.plain import plain
 
 _FILE = {
     "path": {"type": "str", "required": True},
     "template": {"type": "str"},
     "program": {"type": "bool", "default": False},
-    "main": {"type": "str", "choices": list(zipapp.ENTRY_POINTS), "default": "command"},
     "mode": {"type": "str", "default": role_files.MODE},
     "setting": {"type": "str"},
 }
@@ -32,7 +31,7 @@ class ActionModule(RoleTask):
 
     def perform(self, target: Target, args: Json) -> Json:
         concern = args["concern"]
-        # These roles start with boot_guard, and their refusal has to come before that writes.
+        # These roles start with the boot guard, and their refusal has to come before that writes.
         parents = {str(name).rpartition(".")[2] for name in target.task_vars.get("ansible_parent_role_names", ())}
         guarded = {other.name for other in CONCERNS if other.changes_boot}
         plan, section = self.part(target, concern, args["state"] == "absent", also=guarded & parents)

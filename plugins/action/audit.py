@@ -5,20 +5,16 @@ from __future__ import annotations
 from typing import ClassVar
 
 from ..module_utils.base.common import HosttuneError, Json
-from ..module_utils.concerns.health import known_good
-from ..module_utils.concerns.network.plan import LINK_TEST
-from ..module_utils.concerns.reboot import REBOOT_ALLOWED
 from ..module_utils.core.general import FAIL_ON_DRIFT, SNAPSHOT_ROOT
 from ..module_utils.core.result import FAILING, counts
 from ..module_utils.model.facts import Facts
 from ..module_utils.model.plan import Plan
 from ..module_utils.model.result import Result
 from ..module_utils.output.host_report import host_report
-from ..module_utils.pipeline.auditor import audit, to_do
+from ..module_utils.pipeline.auditor import audit, history_news, to_do
 from ..module_utils.pipeline.concerns import ROLES
 from ..plugin_utils.fleet import host as fabric
-from ..plugin_utils.fleet import reboot_rules
-from ..plugin_utils.run import play, preview, restart
+from ..plugin_utils.run import controller_roles, play, preview
 from ..plugin_utils.run.action import HosttuneAction
 from ..plugin_utils.run.target import Target
 from ..plugin_utils.task import catalog
@@ -30,10 +26,8 @@ def _audit(target: Target, facts: Facts, plan: Plan) -> list[Result]:
 
 def _remember(target: Target, facts: Facts, results: list[Result]) -> None:
     """Record a healthy host's condition, for later audits to compare with."""
-    if target.run.retune:
-        return  # its turn has yet to be checked
-    if good := known_good.news(facts, results):
-        target.remember(known_good=good)
+    if not target.run.retune:  # its turn has yet to be checked
+        target.remember(history_news(facts, results))
 
 
 def _record(target: Target, facts: Facts, plan: Plan, results: list[Result]) -> Json:
@@ -68,7 +62,6 @@ class ActionModule(HosttuneAction):
         return bool(args["summary_follows"] or args["stage"] != "audit")
 
     def _preview(self, target: Target, facts: Facts, plan: Plan, results: list[Result], todo: list[str]) -> Json:
-
         concerns = [concern for concern in todo if concern in ROLES]
         tried = preview.dry_run(target, plan, concerns) if concerns and not target.option(SNAPSHOT_ROOT) else {}
         lines = preview.lines(target.name, facts["record"], results, concerns, tried)
@@ -78,33 +71,26 @@ class ActionModule(HosttuneAction):
         return {"changed": True, "diff": {"prepared": "\n".join(lines) + "\n"}} if lines else {}
 
     def _before(self, target: Target) -> Json:
-        selected = play.selected(target)
+        selected = play.selected(target, controller_roles.NAMES)
         if not selected:
             return {"skipped": True, "msg": "the tags select no role of hosttune", "todo": []}
         concerns = [concern for concern in selected if concern in ROLES]
         run = target.run
         run.selected, run.done, run.reboot, run.single_roles = concerns, None, None, {}
         run.audits += 1
-        if target.option(LINK_TEST):
-            play.need_lockstep(target, "hosttune_link_test")
+        controller_roles.refuse_unfit_play(target)
         facts = target.read_facts()
         plan = target.plan(facts, writing=concerns)
-        if play.lacks_boot_guard(target, plan, concerns):
-            concerns = run.selected = ["boot_guard", *concerns]
+        if guards := play.missing_guards(target, plan, concerns):
+            concerns = run.selected = [*guards, *concerns]
             plan = target.plan(facts, writing=concerns)
         results = _audit(target, facts, plan)
         outcome = _record(target, facts, plan, results)
         todo = [concern for concern in to_do(facts, plan, results, catalog.build()) if concern in concerns]
-        if target.option(REBOOT_ALLOWED) and (todo or outcome["reboot_required"] or reboot_rules.barred(facts)):
-            todo.append("reboot")
-        if target.option(LINK_TEST):
-            todo.append("link_test")
-        if "reboot" in todo:
-            restart.task_files(target)  # refuses a missing one before the first write
+        run.needs_reboot = controller_roles.foresees_reboot(facts, plan, results, todo)
+        todo += controller_roles.to_do(target, facts, may_need_reboot=bool(todo or outcome["reboot_required"]))
         run.plan_notes, run.before = plan["notes"], outcome["problems"]
         run.other_variables = sorted(set(facts["record"].get("variables", ())) - set(target.variables))
-        foreseen = reboot_rules.as_if_applied(facts, plan, results)[1] if "cmdline" in todo else results
-        run.needs_reboot = any(entry["waits"] == "reboot" for entry in foreseen)
         if target.check_mode and self.shows_diff:
             outcome.update(self._preview(target, facts, plan, results, todo))
         if todo:

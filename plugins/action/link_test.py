@@ -154,7 +154,7 @@ class ActionModule(HosttuneAction):
             links = _test(target, test)
             if rates := {f"{link['port']} -> {link['peer']}": link["gbps"] for link in links if "gbps" in link}:
                 with suppress(HosttuneError):  # a test needs neither root nor the lease
-                    target.remember(rates=rates)
+                    target.remember({"rates": rates})
             lines = [pairs.line(link) for link in links] or ["nothing to test: hosttune_ports declares no port"]
             return {**self.show(lines), "links": links, "failed": not all(link["ok"] for link in links)}
         elif test and stage == "stop":

@@ -9,9 +9,8 @@ from ansible.errors import AnsibleConnectionFailure
 
 from ..module_utils.base.common import HosttuneError, Json
 from ..module_utils.base.text import printable
-from ..module_utils.concerns.health import known_good
 from ..module_utils.concerns.reboot import BATCH_LIMIT
-from ..module_utils.pipeline.auditor import audit, to_do
+from ..module_utils.pipeline.auditor import audit, history_news, to_do
 from ..module_utils.pipeline.concerns import ROLES
 from ..plugin_utils.fleet import reboot_rules, retune, update
 from ..plugin_utils.front import outcomes as front
@@ -83,8 +82,7 @@ class ActionModule(HosttuneAction):
         row = retune.outcome(row, facts, results, reboot, canary)
         if row["state"] == retune.FAILED:
             raise HosttuneError(row["text"])
-        if good := known_good.news(facts, results):
-            target.remember(known_good=good)
+        target.remember(history_news(facts, results))
         target.run.retune = row
         return {"msg": row["text"]}
 

@@ -8,12 +8,9 @@ from ansible.utils.display import Display
 
 from ..module_utils.base.common import HosttuneError, Json
 from ..module_utils.base.text import printable
-from ..module_utils.concerns.boot_guard.plan import against_revert
-from ..module_utils.concerns.updates import VIEW as UPDATES_VIEW
 from ..module_utils.core.variable import Refusal
 from ..module_utils.model.record import Entry
-from ..module_utils.model.update import OPEN
-from ..module_utils.pipeline.concerns import CONCERNS
+from ..module_utils.pipeline.concerns import CONCERNS, ROLES
 from ..plugin_utils.run import play
 from ..plugin_utils.run.action import HosttuneAction
 from ..plugin_utils.run.target import Target
@@ -34,11 +31,8 @@ class ActionModule(HosttuneAction):
             facts = target.read_facts()
             if facts["record_error"]:
                 raise HosttuneError(facts["record_error"])
-            of_the_boot = ["boot_guard", *(concern.name for concern in CONCERNS if concern.changes_boot)]
-            chosen = [name for name in of_the_boot if play.would_run(target, [name])]
-            problems = against_revert(facts, chosen)
-            if (last := UPDATES_VIEW.facts(facts)["last"]) and last["phase"] in OPEN:
-                problems.append("an update is under way, and needs hosttune to finish; reboot or wait, and run again")
+            chosen = [name for name in ROLES if play.would_run(target, [name])]
+            problems = [why for one in CONCERNS if one.revert_blockers for why in one.revert_blockers(facts, chosen)]
             if problems:
                 raise Refusal(problems)
             target.begin(facts)
@@ -58,10 +52,10 @@ class ActionModule(HosttuneAction):
             f"{verb} {', '.join(gone) or 'nothing'}{but}; still managed: {', '.join(sorted(managed)) or 'nothing'}"
         ]
         lines += run["notes"]
-        if "cmdline" in gone:
-            lines.append("the original kernel command line takes effect at the next reboot")
+        at_reboot = [concern.at_reboot for concern in CONCERNS if concern.at_reboot and concern.name in gone]
+        lines += [f"the original {what} takes effect at the next reboot" for what in at_reboot]
         return {
             **self.show([printable(f"{target.name}: {lines[0]}"), *map(printable, lines[1:])]),
-            "reboot_required": "cmdline" in gone,
+            "reboot_required": bool(at_reboot),
             "not_given_back": owed,
         }

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from ..module_utils.base.common import KEEP, NONE, HosttuneError, Json
 from ..module_utils.concerns import ssh
-from ..module_utils.concerns.ssh import Identity
+from ..module_utils.model.fabric import SshIdentity
 from ..module_utils.model.plan import Plan
 from ..plugin_utils.run import play
 from ..plugin_utils.run.action import HosttuneAction
@@ -18,7 +18,7 @@ from ..plugin_utils.task.host_run import run_of
 _KEY = re.compile(r"ssh-ed25519 [A-Za-z0-9+/=]+")
 
 
-def _offered(name: str, user: str) -> Identity | None:
+def _offered(name: str, user: str) -> SshIdentity | None:
     """Another host's answer goes into files of this one, so it has to be what it claims to be."""
     offer = run_of(name).ssh_offer
     if user not in offer:

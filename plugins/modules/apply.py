@@ -18,8 +18,7 @@ options:
     type: str
   files:
     description:
-      - The files to own. Each has a C(path), and a C(template) of the role or C(program) for the command itself.
-      - With C(program), C(main) chooses the entry point, C(command) or C(boot_guard).
+      - The files to own. Each has a C(path), and a C(template) of the role or C(program) for the concern's program.
       - C(mode) defaults to 0644. With C(setting), the file is owned only while the plan wants that setting.
     type: list
     elements: dict

@@ -7,8 +7,11 @@ from typing import get_origin, get_type_hints
 import yaml
 from ansible_collections.hosttune.gpu.plugins.module_utils.base.values import Choice
 from ansible_collections.hosttune.gpu.plugins.module_utils.core.variable import PREFIX, Variable
-from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.auditor import ALIASES
-from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.concerns import CHECKS, CONCERNS
+from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.concerns import (
+    ALIASES,
+    CHECKS,
+    CONCERNS,
+)
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.schema import VARIABLES
 
 from . import MADE, ROOT
@@ -65,8 +68,13 @@ def table(variables: list[Variable]) -> str:
     return "\n".join(["| variable | default | keep, none | meaning |", "| --- | --- | --- | --- |", *rows]) + "\n"
 
 
+def roles_of(variable: Variable) -> list[str]:
+    """Empty for a variable of every role."""
+    return list(variable.roles or (one.name for one in CONCERNS if one.role and variable in one.variables))
+
+
 def role_files(role: str, purpose: str) -> dict[str, str]:
-    variables = [v for v in VARIABLES.values() if role in (*v.roles, "tune") or not v.roles]
+    variables = [v for v in VARIABLES.values() if role in (*roles_of(v), "tune") or not roles_of(v)]
     tags = "Each role that it runs has its name as a tag." if role == "tune" else f"Tag C({role})."
     spec = {
         "short_description": purpose,
@@ -94,7 +102,7 @@ def between_marks(path: str, generated: str) -> str:
 def variables_page() -> str:
     groups: dict[str, list[Variable]] = {}
     for variable in VARIABLES.values():
-        groups.setdefault(variable.roles[0] if variable.roles else "every role", []).append(variable)
+        groups.setdefault(next(iter(roles_of(variable)), "every role"), []).append(variable)
     return "".join(f"\n## {name}\n\n{table(variables)}" for name, variables in groups.items())
 
 

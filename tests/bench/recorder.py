@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ansible_collections.hosttune.gpu.plugins.module_utils.output import last_minutes
+from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.concerns import BY_NAME
 from ansible_collections.hosttune.gpu.plugins.module_utils.store import recording, state
 from ansible_collections.hosttune.gpu.plugins.module_utils.system import program
 from ansible_collections.hosttune.gpu.plugins.module_utils.system.snapshot import Directory
@@ -61,7 +62,7 @@ def rows(directory: Path) -> Iterator[Row]:
         directory / "recorder",
         Path(f"{directory}{state.DIRECTORY}"),
     )
-    archive.write_bytes(program.with_bytecode(zipapp.build("recorder")))
+    archive.write_bytes(program.with_bytecode(zipapp.build(BY_NAME["recorder"].entry_point)))
     files.mkdir(parents=True)
     with subprocess.Popen([sys.executable, "-IS", "-c", _START, archive, directory]) as recorder:
         time.sleep(recording.SECONDS)

@@ -32,13 +32,14 @@ def verdict(host, variables=None, check=False, **wishes):
 def test_only_when_needed_and_asked_and_never_the_controller(host):
     assert verdict(host).action == NO_NEED
     host.install(NEW)
-    assert verdict(host) == (GO, f"kernel {NEW} boots next")
+    assert verdict(host) == Verdict(GO, f"kernel {NEW} boots next")
     assert verdict(host, reboot=False).action == verdict(host, is_controller=True).action == WAIT
+    assert verdict(host, is_controller=True).by_hand and not verdict(host, reboot=False).by_hand
 
 
 def test_check_mode_foresees_the_reboot_of_a_fresh_host(tmp_path):
     host = GrubHost(tmp_path)
-    assert verdict(host, check=True) == (GO, "the kernel command line changes")
+    assert verdict(host, check=True) == Verdict(GO, "the kernel command line changes")
     assert verdict(host, {"workload": "inference"}, check=True).action == NO_NEED
 
 

@@ -14,7 +14,8 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.boot.trial import loc
 from ansible_collections.hosttune.gpu.plugins.module_utils.cli import boot as command
 from ansible_collections.hosttune.gpu.plugins.module_utils.cli.context import Installation
 from ansible_collections.hosttune.gpu.plugins.module_utils.cli.main import main
-from ansible_collections.hosttune.gpu.plugins.module_utils.concerns.boot_guard.plan import against_revert
+from ansible_collections.hosttune.gpu.plugins.module_utils.concerns.boot_guard.plan import revert_blockers
+from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.concerns import BY_NAME
 from ansible_collections.hosttune.gpu.plugins.plugin_utils.task import catalog, zipapp
 from boot_hosts import ALL_OK, NEW, OLD, GrubHost, tuned
 
@@ -215,7 +216,7 @@ def test_a_damaged_fallback_is_drift_and_is_fixed(host, pattern):
 
 
 def test_the_guards_program_holds_all_that_it_imports(tmp_path):
-    (tmp_path / "guard").write_bytes(zipapp.build("boot_guard"))
+    (tmp_path / "guard").write_bytes(zipapp.build(BY_NAME["boot_guard"].entry_point))
     done = subprocess.run([sys.executable, "-IS", tmp_path / "guard", "--help"], capture_output=True, text=True)
     assert done.stderr == "hosttune: usage: boot-guard arm | updated | retry | confirm SECONDS\n"
 
@@ -231,7 +232,7 @@ def test_the_guard_stays_while_the_default_entry_is_known_to_fail(host, cause):
         host.update_grub()
     host.hook()
     before = host.fail_twice().tree()
-    assert "still needed" in against_revert(host.machine.facts(), ["cmdline", "boot_guard"])[0]
+    assert "still needed" in revert_blockers(host.machine.facts(), ["cmdline", "boot_guard"])[0]
     with pytest.raises(HosttuneError, match="still needed"):
         host.apply("boot_guard", boot_guard="none")
     assert host.tree() == before
@@ -242,7 +243,7 @@ def test_the_guard_stays_while_the_default_entry_is_known_to_fail(host, cause):
 def test_a_revert_is_a_way_out_of_our_own_bad_arguments(host):
     host.tune(**BAD)
     facts = host.fail_twice().machine.facts()
-    assert against_revert(facts, ["boot_guard"]) and not against_revert(facts, ["cmdline", "boot_guard"])
+    assert revert_blockers(facts, ["boot_guard"]) and not revert_blockers(facts, ["cmdline", "boot_guard"])
     host.revert()
     assert "bad=1" not in host.text(grub.MENU) and not host.machine.path("/boot/hosttune").exists()
 

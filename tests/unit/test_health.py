@@ -205,16 +205,16 @@ def test_handover_is_cured_by_its_symptom_and_stays_cured(spark, sign):
 
 def remembered(machine):
     edit_record(machine, "command", complete=True)
-    history.remember(Box(machine), {"known_good": known_good.news(machine.facts(), machine.audit())})
+    history.remember(Box(machine), known_good.news(machine.facts(), machine.audit()))
     return machine
 
 
 def test_a_finding_says_what_has_changed_and_is_not_taken_for_good(spark, capsys):
-    assert known_good.news(remembered(spark).facts(), spark.audit()) is None
+    assert known_good.news(remembered(spark).facts(), spark.audit()) == {}
     wired(spark, firmware="28.47.1000", speed=100000).write("/proc/sys/kernel/osrelease", "7.0.0-1")
     (slow,) = troubles(spark.audit())
     assert "kernel 6.17.0-1014-nvidia -> 7.0.0-1; NIC firmware 28.45.4028 -> 28.47.1000" in slow["reason"]
-    assert known_good.news(spark.facts(), spark.audit()) is None
+    assert known_good.news(spark.facts(), spark.audit()) == {}
     assert "speed of enp1s0f0np0 200 Gb/s -> 100 Gb/s" in " ".join(
         hosttune(capsys, "history", "--root", spark.root)[1].split()
     )

@@ -219,7 +219,7 @@ def test_the_command_finds_the_systems_pyyaml_without_site_packages(desktop, tmp
     desktop.write(SITE, f"network:\n  ethernets:\n{CONFLICT}").write("/hosttune", zipapp.build())
     command = [sys.executable, "-I", "-S", tmp_path / "hosttune", "facts", "--json", "--root", tmp_path]
     found = json.loads(subprocess.check_output(command))["network"]
-    assert (found["broken"], [claim["names"] for claim in found["claims"]]) == ([], [[TX]])
+    assert (found["broken"], [config["names"] for config in found["claims"]]) == ([], [[TX]])
 
 
 UNMANAGING = [

@@ -32,7 +32,7 @@ HOSTILE = ['a"b', "a'b", "$(reboot)", "`id`", "a%b", "a\nb", "a b", "-x", "../x"
 @given(st.text("ab:-[]{},#'\"&*|!? \n\t\0", max_size=30), st.sampled_from(["", "network:\n ethernets:\n  "]))
 def test_any_text_is_read_or_named_as_a_error(text, head):
     hierarchy = netplan_files.read({"/etc/netplan/a.yaml": head + text})
-    assert not (hierarchy.errors and list(netplan_files.claims(hierarchy, hierarchy.definitions)))
+    assert not (hierarchy.errors and list(netplan_files.configs(hierarchy, hierarchy.definitions)))
     assert parse_profile(text)["addresses"] == []
 
 
@@ -41,7 +41,7 @@ def test_any_text_is_read_or_named_as_a_error(text, head):
 def test_a_definition_of_any_shape_claims_its_port_or_any(entry):
     text = yaml.safe_dump({"network": {"ethernets": {TX: entry}}})
     hierarchy = netplan_files.read({"/etc/netplan/a.yaml": text})
-    assert next(iter(netplan_files.claims(hierarchy, hierarchy.definitions)))["names"] == (
+    assert next(iter(netplan_files.configs(hierarchy, hierarchy.definitions)))["names"] == (
         [] if "match" in entry else [TX]
     )
 

@@ -157,7 +157,7 @@ def test_the_plan_names_a_conflict(capsys, tmp_path):
     machine = machines.spark(tmp_path).write("/boot/grub/grub.cfg", "")
     machine.write("/etc/default/grub.d/daqiri-tuning.cfg", 'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX isolcpus=4-7"')
     out = hosttune(capsys, "plan", "--root", machine.root)[1]
-    assert re.search(r"^clash: /etc/default/grub.d/daqiri-tuning.cfg .*hosttune_take_over", out, re.M)
+    assert re.search(r"^conflict: +/etc/default/grub.d/daqiri-tuning.cfg .*hosttune_take_over", out, re.M)
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,8 @@ def test_the_boot_guard_is_held_to_the_same(tmp_path, path, text):
     host = tuned(tmp_path)
     host.machine.write(path, text)
     host.update_grub()
-    assert "hosttune-boot-deadline.service" in "; ".join(on_disk(host.machine.facts(), "boot_guard").errors)
+    errors = on_disk(host.machine.facts(), "boot_guard").errors
+    assert any("hosttune-boot-deadline.service" in error["text"] for error in errors)
     assert ("boot", "drift") in host.statuses()
 
 

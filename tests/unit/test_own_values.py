@@ -6,7 +6,7 @@ import pytest
 from ansible_collections.hosttune.gpu.plugins.module_utils.base.common import HosttuneError
 from ansible_collections.hosttune.gpu.plugins.module_utils.boot import own_values
 from ansible_collections.hosttune.gpu.plugins.module_utils.boot.entry import VALUES
-from ansible_collections.hosttune.gpu.plugins.module_utils.concerns.boot_guard.plan import against_revert
+from ansible_collections.hosttune.gpu.plugins.module_utils.concerns.boot_guard.plan import revert_blockers
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.concerns import BY_NAME, CONCERNS, ROLES
 from ansible_collections.hosttune.gpu.plugins.module_utils.store.migration import FILES_WITH_VALUES
 from ansible_collections.hosttune.gpu.plugins.module_utils.system import reach
@@ -84,7 +84,7 @@ def test_new_values_put_a_boot_on_trial_and_the_last_good_boot_keeps_its_own(tmp
     facts = grub_host.fail_twice().machine.facts()
     assert facts["boot"]["on_fallback"] and f"hosttune_{concern}" in facts["boot"]["guard"]["rejected"]["why"]
     assert grub_host.text(f"{own_values.COPIES}/{concern}") == "good\n" and facts[concern]["withheld"]
-    assert against_revert(facts, ["boot_guard"]) and not against_revert(facts, ["boot_guard", concern])
+    assert revert_blockers(facts, ["boot_guard"]) and not revert_blockers(facts, ["boot_guard", concern])
 
 
 @pytest.mark.parametrize(("written", "kept"), [(900, True), (1100, False)])

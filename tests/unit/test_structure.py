@@ -1,5 +1,6 @@
 """Every concern has one shape. `make lint` holds the order of the layers."""
 
+import ast
 import pkgutil
 import sys
 
@@ -42,6 +43,58 @@ def test_a_concern_imports_only_those_that_it_needs(imports, concern):
         )
     }
     assert imported <= set(concern.needs)
+
+
+# What every concern passes through. The list names them all, and a migration those of the format that it reads.
+GENERIC = [
+    path
+    for pattern in (
+        "module_utils/core/*.py",
+        "module_utils/pipeline/*.py",
+        "plugin_utils/task/*.py",
+        *(f"plugin_utils/run/{name}.py" for name in ("action", "converge", "play", "preview", "role_task", "target")),
+        *(f"plugin_utils/run/{name}_trial.py" for name in ("port", "value")),
+        *(f"action/{name}.py" for name in ("apply", "audit", "converge", "facts", "plan", "revert", "summary")),
+    )
+    for path in sorted((REPO / "plugins").glob(pattern))
+    if path.name not in ("concerns.py", "upgrade.py")
+]
+# These are also the names of other things: resources, states, keys of a profile or a report, a connection plugin.
+HOMONYMS = {"gpu", "hugepages", "reboot", "running", "health", "nic_hotplug", "quirks", "pcie", "cost", "ssh"}
+
+
+def concerns_named_in(source):
+    """Those that it imports or has as text. A key of the facts, like facts["kernel"]["cmdline"], is none."""
+    nodes = list(ast.walk(ast.parse(source)))
+    modules = [
+        f"{node.module}.{alias.name}".split(".")
+        for node in nodes
+        if isinstance(node, ast.ImportFrom)
+        for alias in node.names
+    ]
+    imported = {parts[1] if parts[0] == "concerns" else parts[2] for parts in modules if "concerns" in parts[:2]}
+    lookups = [node for node in nodes if isinstance(node, ast.Subscript)]
+    keys = [node.slice for node in lookups if not ast.unparse(node.value).endswith(("['concerns']", "BY_NAME"))]
+    texts = {node.value for node in nodes if isinstance(node, ast.Constant) and node not in keys}
+    return (imported | texts - HOMONYMS) & {concern.name for concern in CONCERNS}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from ..concerns import cmdline",
+        "from ...module_utils.concerns.cmdline.plan import plan",
+        "if 'cmdline' in todo: pass",
+        "plan['concerns']['cmdline']",
+    ],
+)
+def test_each_way_to_name_a_concern_is_seen(source):
+    assert concerns_named_in(source) == {"cmdline"}
+
+
+def test_generic_code_names_no_concern():
+    named = {str(path.relative_to(REPO)): concerns_named_in(path.read_text()) for path in GENERIC}
+    assert {path: names for path, names in named.items() if names} == {}
 
 
 @pytest.fixture(scope="module")

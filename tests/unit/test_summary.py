@@ -7,7 +7,9 @@ from machines import SPARK_PORTS, igx, spark
 
 def test_each_outcome_has_its_word_and_its_count(tmp_path):
     machine = igx(tmp_path)
-    waiting = report(machine.facts(), machine.plan(), [result("cmdline", "boot line", "pending", waits="reboot")])
+    waiting = report(
+        machine.facts(), machine.plan(), [result("cmdline", "kernel command line", "pending", waits="reboot")]
+    )
     notes = {
         "waits": {"report": waiting},
         "silent": {"failure": {"unreachable": True, "message": "No route to host"}},

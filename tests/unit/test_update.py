@@ -101,7 +101,7 @@ def test_a_version_that_has_left_the_archive_stops_the_rest(host, monkeypatch):
 def test_a_package_that_asks_for_a_reboot_gets_one(host):
     assert decide(host).action == reboot_rules.NO_NEED
     host.machine.write("/run/reboot-required", "").write("/run/reboot-required.pkgs", "nvidia-driver-580-open")
-    assert decide(host) == (reboot_rules.GO, "nvidia-driver-580-open asks for a reboot")
+    assert decide(host) == reboot_rules.Verdict(reboot_rules.GO, "nvidia-driver-580-open asks for a reboot")
 
 
 def test_a_staged_capsule_is_announced_and_a_spent_one_is_not(host):
@@ -115,7 +115,7 @@ def test_a_staged_capsule_is_announced_and_a_spent_one_is_not(host):
 
 def test_no_reboot_cuts_a_nics_flashing_short(host):
     host.machine.write("/run/reboot-required", "").write("/proc/77/comm", "mlxfwmanager")
-    assert decide(host) == (reboot_rules.WAIT, "mlxfwmanager may be flashing a NIC")
+    assert decide(host) == reboot_rules.Verdict(reboot_rules.WAIT, "mlxfwmanager may be flashing a NIC")
 
 
 def test_a_next_kernel_without_its_initrd_is_not_booted(host):

@@ -52,3 +52,19 @@ def parse(value: object) -> list[str]:
     if errors:
         raise ValueError("\n".join(errors))
     return tokens
+
+
+_release = values.text(r"[0-9][\w.+~-]*", 'write a kernel release in quotes, such as "6.17.0-1014"')
+parse_quirks = values.list_of(
+    values.mapping(
+        {
+            "kernels": values.list_of(values.text(r"[\w.+~*?\[\]!-]+", 'write a pattern such as "7.0.*-nvidia"')),
+            "from": _release,
+            "before": _release,
+            "args": parse,
+            "page_sizes": values.list_of(values.size_kb),
+            "why": values.text(r"[^\0\n]+", "write one line of text"),
+        },
+        ("why",),
+    )
+)

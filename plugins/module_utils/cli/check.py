@@ -12,7 +12,7 @@ from ..concerns.ptp.model import VIEW as PTP_VIEW
 from ..output import audit_table, metric_values, picture, prometheus, svg, text
 from ..output.host_report import host_report
 from ..pipeline import auditor as audit
-from ..pipeline.concerns import CHECKS
+from ..pipeline.concerns import ALIASES, CHECKS
 from ..system import user_files as files
 from .context import Context, add_source_options, print_json
 
@@ -66,10 +66,10 @@ def run(context: Context) -> int:
 
     args = context.args
     if args.list:
-        aliases = [(alias, f"the same as {name}") for alias, name in audit.ALIASES.items()]
+        aliases = [(alias, f"the same as {name}") for alias, name in ALIASES.items()]
         text.emit_lines(text.screen().table((), [*CHECKS.items(), *aliases]))
         return 0
-    _refuse_mixed_output(args, {*CHECKS, *audit.ALIASES, "all"})
+    _refuse_mixed_output(args, {*CHECKS, *ALIASES, "all"})
     words = [word for name in args.names for word in name.split(",") if word]
     chosen = audit.select(words)
     context.host.requested = frozenset(

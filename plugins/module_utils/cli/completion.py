@@ -5,8 +5,7 @@ from __future__ import annotations
 import argparse
 
 from ..output import shells, text
-from ..pipeline.auditor import ALIASES
-from ..pipeline.concerns import CHECKS
+from ..pipeline.concerns import ALIASES, CHECKS
 from ..pipeline.schema import VARIABLES
 from .context import Context
 

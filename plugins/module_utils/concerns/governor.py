@@ -150,6 +150,7 @@ CONCERN = Concern(
     role="Set the CPU governor",
     variables=VARIABLES,
     checks=CHECKS,
+    aliases={"cpu-freq": "governor"},
     read=read,
     plan=plan,
     handler=GovernorHandler,

@@ -79,4 +79,4 @@ def check(facts: Facts, plan: Plan) -> Iterator[Result]:
         yield from [managed] if managed and name == "peermem" else each_gpu(facts, plan, name, check_gpu, HOST_PINNED)
 
 
-CONCERN = Concern("gpudirect", needs=("gpu",), checks=CHECKS, check=check)
+CONCERN = Concern("gpudirect", needs=("gpu",), checks=CHECKS, aliases={"bar1-size": "bar1"}, check=check)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from ..base import free_text, values
+from ..base import free_text
 from ..boot import kernel_args
 from ..core.concern import Concern
 from ..core.draft import Draft
@@ -13,27 +13,11 @@ from ..core.variable import Settable, Variable
 from ..model.boot import Quirk
 from ..model.facts import Facts
 from ..model.kernel_cmdline import release_order
-from . import quirks
 from .health.model import VIEW as HEALTH_VIEW
-
-_release = values.text(r"[0-9][\w.+~-]*", 'write a kernel release in quotes, such as "6.17.0-1014"')
-parse = values.list_of(
-    values.mapping(
-        {
-            "kernels": values.list_of(values.text(r"[\w.+~*?\[\]!-]+", 'write a pattern such as "7.0.*-nvidia"')),
-            "from": _release,
-            "before": _release,
-            "args": kernel_args.parse,
-            "page_sizes": values.list_of(values.size_kb),
-            "why": values.text(r"[^\0\n]+", "write one line of text"),
-        },
-        ("why",),
-    )
-)
 
 KERNEL_QUIRKS: Variable[Settable[list[Quirk]]] = Variable(
     "kernel_quirks",
-    parse,
+    kernel_args.parse_quirks,
     None,
     "Quirks beside the profile's, as a list of {kernels, from, before, args, page_sizes, why}: the kernel arguments "
     "that some kernels need, or the only page sizes that they have. none turns the profile's off too.",
@@ -48,7 +32,7 @@ def known(draft: Draft) -> list[Quirk]:
     given = draft.get(KERNEL_QUIRKS)
     if isinstance(given, str):
         return []
-    listed: list[Quirk] = parse(draft.profile.get("quirks", []))
+    listed: list[Quirk] = kernel_args.parse_quirks(draft.profile.get("quirks", []))
     why = "Kexec HandOver is on ({}), and RDMA then fails to pin memory while the GPU uses most of it"
     for release, evidence in handover(draft).items():
         if not any("kho=off" in quirk.get("args", ()) and applies(quirk, release) for quirk in listed):
@@ -89,7 +73,7 @@ def next_page_sizes(facts: Facts, known: Sequence[Quirk] = ()) -> list[int]:
     """The hugepage sizes of the kernel that boots next, in KiB; empty where they are not known."""
     boot = facts["boot"]
     for quirk in reversed(known):
-        if quirk.get("page_sizes") and quirks.applies(quirk, boot["kernel"]):
+        if quirk.get("page_sizes") and applies(quirk, boot["kernel"]):
             return sorted(quirk["page_sizes"])
     if boot["kernel"] != facts["kernel"]["release"] and boot["base_page_kb"]:
         return _ARM64_PAGES[boot["base_page_kb"]]

@@ -17,6 +17,7 @@ from ..core.setting import Setting, SettingsHandler
 from ..core.transaction import NoOptions
 from ..core.variable import Settable, Variable, problem_text
 from ..facts.system import unknown_users
+from ..model.fabric import SshIdentity
 from ..model.facts import Facts, Named
 from ..model.plan import Plan
 from ..model.record import Live
@@ -48,14 +49,6 @@ if [ -s "$new" ]; then sync "$new"; mv "$new" "$file"; else rm -f "$file"; fi
 """
 
 
-class Identity(TypedDict):
-    """What a host tells the others: its user's public key, its own, and where its connections come from."""
-
-    key: str
-    host_key: str
-    addresses: list[str]
-
-
 class Account(TypedDict):
     """`entries` are our lines in its authorized_keys, and None where that could not be read."""
 
@@ -75,7 +68,7 @@ class Wanted(TypedDict, total=False):
     """The settings. `ssh_peers` is by host, and comes from the exchange at the end of a run."""
 
     ssh_user: str
-    ssh_peers: dict[str, Identity]
+    ssh_peers: dict[str, SshIdentity]
 
 
 VIEW: View[SshFacts, Wanted] = View("ssh")
@@ -95,7 +88,7 @@ def _entries(host: Host, home: str) -> str:
     return "".join(f"{line}\n" for line in re.findall(f"(?m){_OURS}", host.text(f"{home}/.ssh/authorized_keys") or ""))
 
 
-def _lines(peers: Mapping[str, Identity]) -> str:
+def _lines(peers: Mapping[str, SshIdentity]) -> str:
     return "".join(
         f'from="{",".join(peer["addresses"])}" {peer["key"]} managed-by-hosttune\n'
         for _name, peer in sorted(peers.items())
@@ -128,13 +121,13 @@ def others(plan: Plan) -> list[str]:
     return [member["name"] for member in cabling["hosts"] if member["name"] != cabling["host"]] if cabling else []
 
 
-def identity(facts: Facts, plan: Plan) -> Identity | None:
+def identity(facts: Facts, plan: Plan) -> SshIdentity | None:
     """None until the role has made the user's key."""
     found, user = VIEW.facts(facts), VIEW.planned(plan).get("ssh_user")
     key = found["accounts"][user]["key"] if user else None
     own = [port["address"] for port in plan["ports"]] + [layout.lan(facts)[1]]
     addresses = sorted({str(ip_interface(address).ip) for address in own if address})
-    return Identity(key=key, host_key=found["host_key"], addresses=addresses) if key and found["host_key"] else None
+    return SshIdentity(key=key, host_key=found["host_key"], addresses=addresses) if key and found["host_key"] else None
 
 
 def plan(draft: Draft) -> None:

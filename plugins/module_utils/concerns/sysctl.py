@@ -15,6 +15,7 @@ from ..boot.own_value_settings import OwnValues, OwnValuesHandler, with_waiting
 from ..boot.own_values import withheld
 from ..core.concern import Concern, MaskedReads, View
 from ..core.draft import Draft
+from ..core.general import RETRY_VALUES, ROLLBACK_SECONDS
 from ..core.live_trial import TrialOptions
 from ..core.result import Finding, check_setting
 from ..core.variable import Settable, Variable
@@ -233,7 +234,7 @@ def mask(facts: Facts, hide: Hide) -> MaskedReads:
 CONCERN = Concern(
     "sysctl",
     role="Set your own sysctls",
-    variables=VARIABLES,
+    variables=(*VARIABLES, RETRY_VALUES, ROLLBACK_SECONDS),
     checks=CHECKS,
     read=read,
     plan=plan,

@@ -13,6 +13,7 @@ from ..boot.own_value_settings import OwnValues, OwnValuesHandler, with_waiting
 from ..boot.own_values import withheld
 from ..core.concern import Concern, MaskedReads, View
 from ..core.draft import Draft
+from ..core.general import RETRY_VALUES, ROLLBACK_SECONDS
 from ..core.live_trial import TrialOptions
 from ..core.result import check_setting
 from ..core.variable import Settable, Variable
@@ -186,7 +187,7 @@ CONCERN = Concern(
     "sysfs",
     role="Set your own files under /sys",
     needs=("cores",),
-    variables=VARIABLES,
+    variables=(*VARIABLES, RETRY_VALUES, ROLLBACK_SECONDS),
     checks=CHECKS,
     read=read,
     plan=plan,

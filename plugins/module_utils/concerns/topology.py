@@ -106,4 +106,4 @@ def check(facts: Facts, plan: Plan) -> Iterator[Result]:
     yield from _numa(facts, plan, nics)
 
 
-CONCERN = Concern("topology", checks=CHECKS, check=check)
+CONCERN = Concern("topology", checks=CHECKS, aliases={"schematic": "topo"}, check=check)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TypedDict
 
@@ -213,6 +213,14 @@ def check(facts: Facts, plan: Plan) -> Iterator[Result]:
     yield _firmware(found).of("firmware", "host")
 
 
+def revert_blockers(facts: Facts, concerns: Sequence[str]) -> list[str]:
+    """No role is reverted during an update."""
+    last = VIEW.facts(facts)["last"]
+    if last and last["phase"] in OPEN:
+        return ["an update is under way, and needs hosttune to finish; reboot or wait, and run again"]
+    return []
+
+
 CONCERN = Concern(
     "updates",
     role="Hold the kernel and the driver between updates, and record the check that follows one",
@@ -222,4 +230,5 @@ CONCERN = Concern(
     plan=plan,
     handler=UpdatesHandler,
     check=check,
+    revert_blockers=revert_blockers,
 )

@@ -79,7 +79,6 @@ RETRY_VALUES: Variable[bool] = Variable(
     values.boolean,
     False,
     "Try a sysctl or sysfs value again that has cut the host off, or crashed it.",
-    ("sysctl", "sysfs"),
     setting=False,
     of_the_run=True,
 )
@@ -123,9 +122,9 @@ ROLLBACK_SECONDS: Variable[int] = Variable(
     values.integer(10, 3600),
     DEFAULT_ROLLBACK_SECONDS,
     "A changed port, sysctl or sysfs value is rolled back after this long, unless the controller has connected afresh.",
-    ("network", "sysctl", "sysfs"),
     setting=False,
 )
+# RETRY_VALUES and ROLLBACK_SECONDS are listed by the concerns that use them.
 VARIABLES = (
     ENABLED,
     PROFILE,
@@ -134,10 +133,8 @@ VARIABLES = (
     WORKLOAD,
     TAKE_OVER,
     DISRUPT_ALLOWED,
-    RETRY_VALUES,
     INSTALL_PACKAGES,
     SNAPSHOT_ROOT,
     FAIL_ON_DRIFT,
     REPORT,
-    ROLLBACK_SECONDS,
 )

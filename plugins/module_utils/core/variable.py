@@ -28,7 +28,7 @@ class Variable(Generic[T]):
     parse: Parser
     default: object  # as a user would type it
     doc: str
-    roles: tuple[str, ...] = ()  # the roles whose argument specs show it; empty for all
+    roles: tuple[str, ...] = ()  # the roles whose argument specs show it; by default those that list it, else all
     setting: bool = True  # whether it also takes keep and none
     names: Callable[[Any], Iterable[str]] | None = None  # the paths, users and the like that the facts must read for it
     when_off: str | None = None  # what false means, for text that is no setting; "" leaves the variable unset

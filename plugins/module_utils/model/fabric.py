@@ -181,3 +181,11 @@ class AddressedFunction(TypedDict):
     mac: str | None
     addresses: list[str]
     neighbours: list[str]
+
+
+class SshIdentity(TypedDict):
+    """What a host tells the others: its user's public key, its own, and where its connections come from."""
+
+    key: str
+    host_key: str
+    addresses: list[str]

@@ -86,7 +86,7 @@ class CudaAnswer(TypedDict, total=False):
 
 
 class Answers(TypedDict):
-    """What the driver's two libraries said."""
+    """What the driver's two libraries answered."""
 
     nvml: NvmlAnswer
     cuda: CudaAnswer

@@ -77,3 +77,11 @@ class History(Events):
     runs: list[Run]
     known_good: KnownGood | None
     rates: dict[str, Rate]
+
+
+class HistoryNews(TypedDict, total=False):
+    """What a run or a command adds to the history."""
+
+    known_good: Condition
+    rates: dict[str, float]  # in Gb/s, by link
+    forget_rates: list[str]  # links

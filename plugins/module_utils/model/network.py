@@ -68,7 +68,7 @@ class Management(TypedDict):
     how: str
 
 
-class Claim(TypedDict):
+class PortConfig(TypedDict):
     """Someone else's configuration for the interfaces that fit all of `names`, `mac`, `drivers` and `paths`."""
 
     file: str
@@ -134,7 +134,7 @@ class Configuration(TypedDict):
     netplan: bool
     ethtool: bool
     profiles: list[Connection]  # hosttune's own
-    claims: list[Claim]  # everyone else's
+    claims: list[PortConfig]  # everyone else's
     unread: list[str]  # the files that need root
     broken: list[BrokenFile]
     renderers: dict[str, Manager]  # the netplan files that choose the manager for the whole host, in netplan's order
@@ -177,7 +177,7 @@ class PortSettings(_Numbered):
 
 
 class WantedPort(PortSettings, _Device):
-    """Only what the user said, so that it stays the same when a NIC leaves the bus."""
+    """Only what the inventory gives, so that it stays the same when a NIC leaves the bus."""
 
 
 class Port(PortSettings, _Recorded):

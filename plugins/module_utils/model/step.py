@@ -9,7 +9,7 @@ from ..base.common import Json
 # Under /run, where only root writes, a full disk does not matter, and nothing outlives a boot.
 CACHED = "/run/hosttune.program-"
 
-Kind = Literal["facts", "apply", "update", "collective"]
+Kind = Literal["facts", "apply", "history", "update", "collective"]
 
 
 class Call(TypedDict):

@@ -71,10 +71,11 @@ def render(plan: Plan, screen: Screen) -> list[str]:
         ("busy", "yellow", f"{user}; what would disturb that waits, unless hosttune_disrupt") for user in running
     ]
     way = "it will be moved to a backup" if plan["take_over"] else "remove it, or set hosttune_take_over=true"
-    remarks += [("clash", "red", f"{conflict['what']} {conflict['problem']}; {way}") for conflict in plan["clashes"]]
+    remarks += [("conflict", "red", f"{conflict['what']} {conflict['problem']}; {way}") for conflict in plan["clashes"]]
     for section in plan["concerns"].values():
         remarks += [("stop", "red", text) for text in section.get("obstacles", ()) if section["mode"] != "none"]
     lines.append("")
+    width = max(len(label) for label, _style, _text in remarks) + 3
     for label, style, text in remarks:
-        lines += screen.hang(screen.paint(f"{label}:".ljust(7), style), 7, shown(text))
+        lines += screen.hang(screen.paint(f"{label}:".ljust(width), style), width, shown(text))
     return lines

@@ -9,17 +9,15 @@ from ..base.common import KEEP, NONE, VERSION, HosttuneError
 from ..core import agreement
 from ..core.result import FAILING, RUN_SITE, broken_files, counts, on_disk, result
 from ..model.facts import Facts
+from ..model.history import HistoryNews
 from ..model.plan import Plan
 from ..model.report import AuditReport
 from ..model.result import Result
-from .concerns import CHECKS, CONCERNS, ROLES, shared_values
+from .concerns import ALIASES, CHECKS, CONCERNS, ROLES, shared_values
 from .leftovers import with_leftovers
 from .waiting import with_waiting
 
 FORMAT = 1
-
-# tune_system.py's names for checks that are called otherwise here.
-ALIASES = {"cpu-freq": "governor", "bar1-size": "bar1", "schematic": "topo"}
 
 
 def select(names: Iterable[str]) -> set[str]:
@@ -98,6 +96,15 @@ def to_do(facts: Facts, plan: Plan, results: list[Result], build: str) -> list[s
         if needed:
             work.append(concern)
     return work
+
+
+def history_news(facts: Facts, results: list[Result]) -> HistoryNews:
+    """What a run that has ended well adds to the host's history."""
+    news = HistoryNews()
+    for concern in CONCERNS:
+        if concern.history:
+            news.update(concern.history(facts, results))
+    return news
 
 
 def exit_status(results: Iterable[Result]) -> int:

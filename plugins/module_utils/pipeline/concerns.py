@@ -96,6 +96,7 @@ CONCERNS = (
 BY_NAME = {concern.name: concern for concern in CONCERNS}
 ROLES = tuple(concern.name for concern in CONCERNS if concern.role)
 CHECKS = {name: subject for concern in CONCERNS for name, subject in concern.checks.items()}
+ALIASES = {alias: name for concern in CONCERNS for alias, name in concern.aliases.items()}
 
 
 def _after_their_needs(names: Iterable[str]) -> list[Concern]:

@@ -198,9 +198,6 @@ def apply(system: System, request: Request, check: bool = False) -> Json:
     with nullcontext() if check else leased(system, request["run"]):
         if request.get("operation") == "release":
             return _unchanged()
-        if request.get("operation") == "remember":
-            history.remember(system, request["section"]["wanted"])
-            return _unchanged()
         if waiting := _waits_as_a_whole(request):
             return waiting
         log.debug("%s %s", request.get("operation") or "apply", request["concern"])

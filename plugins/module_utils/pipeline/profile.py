@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from ..base import values
 from ..base.common import Json
-from ..concerns import quirks
+from ..boot import kernel_args
 from ..core.general import PROFILE
 from ..core.variable import PREFIX
 from . import schema
@@ -64,7 +64,7 @@ def _defaults(value: object) -> dict[str, object]:
 
 
 def _quirks(value: object) -> list[object]:
-    quirks.parse(value)
+    kernel_args.parse_quirks(value)
     typed = values.structure(value)
     return typed if isinstance(typed, list) else [typed]
 

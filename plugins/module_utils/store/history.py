@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import cast
 
-from ..base.common import VERSION, Json
+from ..base.common import VERSION
 from ..base.shape import fits, keys_of
-from ..model.history import Device, Event, History, KnownGood, Rate, Run
+from ..model.history import Device, Event, History, HistoryNews, KnownGood, Rate, Run
 from ..model.request import Lease
 from ..system.host import Host
 from ..system.system import System
@@ -88,8 +88,8 @@ def add_boot(system: System, kernel: str | None, on_fallback: bool) -> None:
     _update(system, change)
 
 
-def remember(system: System, news: Json) -> None:
-    """`news` may have a `known_good` condition, `rates` in Gb/s by link, and links in `forget_rates`."""
+def remember(system: System, news: HistoryNews) -> None:
+    """Add to the history. A link keeps its best rate beside its latest."""
 
     def change(stored: History) -> None:
         if "known_good" in news:

@@ -37,7 +37,7 @@ def leftovers(entry: Entry, boot_id: str | None) -> list[Leftover]:
 
 
 def empty() -> Record:
-    """The record of a host that was never tuned."""
+    """The state file of a host that was never tuned."""
     return {"format": FORMAT, "concerns": {}, "given_back": [], "interfaces": {}, "nic_nodes": {}}
 
 

@@ -1,4 +1,4 @@
-"""What cuInit told in this boot. Starting CUDA takes longer than all the rest of a check, and wakes the GPU."""
+"""What cuInit answered in this boot. Starting CUDA takes longer than all the rest of a check, and wakes the GPU."""
 
 from __future__ import annotations
 

@@ -29,7 +29,7 @@ _CONFIGURATION: Json = {
     "switched_off": {},
     "wired_enabled_by": [],
 }
-_CLAIM: Json = {
+_PORT_CONFIG: Json = {
     "file": "",
     "id": "",
     "backend": None,
@@ -95,7 +95,7 @@ def _configuration(found: Json) -> Json:
     return {
         **_CONFIGURATION,
         **found,
-        "claims": [{**_CLAIM, **claim} for claim in found["claims"]],
+        "claims": [{**_PORT_CONFIG, **config} for config in found["claims"]],
         "profiles": profiles,
     }
 

@@ -44,7 +44,7 @@ def ports(cabling: Cabling | None) -> list[TypedPort]:
 
 
 def _as_list(typed: object) -> list[object]:
-    with suppress(ValueError):  # the plan names the fault
+    with suppress(ValueError):  # the plan names the error
         typed = values.structure(typed)
     return [] if typed is None else list(typed) if isinstance(typed, list) else [typed]
 

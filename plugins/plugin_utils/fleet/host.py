@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from ipaddress import IPv4Network
 from typing import cast
 
@@ -73,7 +73,7 @@ def refuse_partial_view(finding: CableFinding) -> None:
         raise Refusal([problem_text("fabric", "auto", fix)])
 
 
-def variables(target: InventoryHost, facts: Facts, addressing: bool) -> Mapping[str, object]:
+def variables(target: InventoryHost, facts: Facts, writing: Container[str]) -> Mapping[str, object]:
     """Without a finding of this run, as in retune.yml or a role that is used alone, the host keeps what it has."""
     if "hosttune_fabric" not in target.variables or not _is_auto(target):
         by_hand = target.variables.get("hosttune_ports") and not {"hosttune_cabling", "hosttune_peers"} & set(
@@ -81,7 +81,7 @@ def variables(target: InventoryHost, facts: Facts, addressing: bool) -> Mapping[
         )
         peers = declared.cluster_of(target) if by_hand else None
         return {**target.variables, "hosttune_peers": peers} if peers else target.variables
-    finding = target.run.finding
+    finding, addressing = target.run.finding, "network" in writing
     if finding and addressing:
         refuse_partial_view(finding)
     cabling = finding["cabling"] if finding and not finding["unheard"] else auto.recorded(facts)

@@ -137,6 +137,6 @@ def as_if_applied(facts: Facts, plan: Plan, results: list[Result]) -> tuple[Fact
         if kernel_cmdline.lacking(wanted, running) or any(token in running and token not in args for token in old):
             results = [
                 *results,
-                result("cmdline", "boot line", "pending", "the kernel command line changes", waits="reboot"),
+                result("cmdline", "kernel command line", "pending", "the kernel command line changes", waits="reboot"),
             ]
     return {**facts, "boot": boot}, results

@@ -51,11 +51,11 @@ def _for_any(entry: Result) -> str:
     return str(entry["fix"].replace(entry["subject"], _SUBJECT) if named else entry["fix"])
 
 
-def _findings(results: list[Result], site: str, told: list[Result]) -> list[str]:
-    """Findings that differ only in their subject are reported once. `told` are those that stand elsewhere."""
+def _findings(results: list[Result], site: str, listed: list[Result]) -> list[str]:
+    """Findings that differ only in their subject are reported once. `listed` are those that stand elsewhere."""
     groups: dict[tuple[str, ...], list[Result]] = {}
     for entry in sorted(results, key=lambda entry: STATUSES.index(entry["status"])):
-        if entry["status"] in (*FAILING, "advice") and entry not in told:
+        if entry["status"] in (*FAILING, "advice") and entry not in listed:
             configured = None if entry["configured"] == entry["wanted"] else entry["configured"]
             sides = {"wanted": entry["wanted"], "configured": configured, "live": entry["live"]}
             values = "; ".join(f"{side} {shown(value)}" for side, value in sides.items() if value is not None)

@@ -12,30 +12,29 @@ from ...module_utils.model.plan import Plan
 from ...module_utils.pipeline.concerns import BY_NAME, ROLES
 from .target import Target
 
-_STEPS = ("reboot", "link_test")
-
 
 def would_run(target: Target, tags: Sequence[str]) -> bool:
     """Whether --tags and --skip-tags select a task with these tags."""
     return target.action.tags_select(tags, target.task_vars)
 
 
-def selected(target: Target) -> list[str]:
-    """The roles that --tags and --skip-tags leave in. The command goes with any tag of ours, and with no other."""
-    tags = {name: [name] for name in (*ROLES, *_STEPS)}
-    tags["boot_guard"].append("cmdline")
+def selected(target: Target, more: Sequence[str]) -> list[str]:
+    """The roles that --tags and --skip-tags leave in, among the concerns' and `more`."""
+    tags = {name: [name, *BY_NAME[name].tags] for name in ROLES}
+    tags.update({name: [name] for name in more})
     chosen = {name for name, own in tags.items() if would_run(target, own)}
-    ours = chosen or "always" in target.task_vars.get("ansible_run_tags", ())
-    if ours and would_run(target, ["command", "always"]):
-        chosen.add("command")
+    if chosen or "always" in target.task_vars.get("ansible_run_tags", ()):
+        chosen |= {name for name in ROLES if BY_NAME[name].always and would_run(target, [name, "always"])}
     return [name for name in tags if name in chosen]
 
 
-def lacks_boot_guard(target: Target, plan: Plan, concerns: Sequence[str]) -> bool:
-    """Whether the tags select values that can break the next boot, and leave the guard out without naming it."""
-    risky = any(BY_NAME[name].changes_boot and plan["concerns"][name]["wanted"] for name in concerns)
-    named = "boot_guard" in (*concerns, *target.task_vars.get("ansible_skip_tags", ()))
-    return risky and bool(plan["concerns"]["boot_guard"]["wanted"]) and not named
+def missing_guards(target: Target, plan: Plan, concerns: Sequence[str]) -> list[str]:
+    """The boot guard, where the tags select values that can break the next boot and leave it out without naming it."""
+    wanted = [name for name in ROLES if plan["concerns"][name]["wanted"]]
+    if not any(BY_NAME[name].changes_boot for name in wanted if name in concerns):
+        return []
+    named = (*concerns, *target.task_vars.get("ansible_skip_tags", ()))
+    return [name for name in wanted if BY_NAME[name].guards_boot and name not in named]
 
 
 def in_lockstep(target: Target) -> bool:

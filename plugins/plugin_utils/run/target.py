@@ -21,6 +21,7 @@ from ...module_utils.base.text import printable
 from ...module_utils.core.general import SNAPSHOT_ROOT
 from ...module_utils.core.variable import Refusal, T, problem_text
 from ...module_utils.model.facts import Facts
+from ...module_utils.model.history import HistoryNews
 from ...module_utils.model.plan import Plan
 from ...module_utils.model.request import Lease
 from ...module_utils.model.step import Kind
@@ -178,7 +179,7 @@ class Target(InventoryHost):
         """The plan, or a Refusal. With `writing`, also refuse what keeps those concerns from being applied."""
         profiles, errors = self.profiles()
         writing = None if writing is None else tuple(writing)
-        variables = fabric.variables(self, facts, addressing="network" in (writing or ()))
+        variables = fabric.variables(self, facts, writing or ())
         table = secrets.Secrets(self.run.key)
         plan, problems = draft_plan(facts, profiles, variables, table.hide)
         self._hidden.update(table.values)
@@ -199,10 +200,10 @@ class Target(InventoryHost):
         if self.run.progress and self.run.progress["lease"] == "held" and not self.check_mode:
             self.apply(None, {}, last=True, operation="release")
 
-    def remember(self, **news: object) -> None:
+    def remember(self, news: HistoryNews) -> None:
         """Add to the host's history, which is no change to the host."""
-        if not self.check_mode and not self.option(SNAPSHOT_ROOT):
-            self.apply(None, {"wanted": news}, last=True, operation="remember")
+        if news and not self.check_mode and not self.option(SNAPSHOT_ROOT):
+            under_lease(lambda lease: self.step("history", {"news": news, "run": self._as_read(lease)}))
 
     def end(self) -> Progress:
         """End the run, and return what its roles did."""
@@ -213,10 +214,13 @@ class Target(InventoryHost):
         """Apply a concern, or with None an operation of the whole run. The `last` call releases the run's lease."""
         return self.apply_each([{"concern": concern, "section": section, **request}], last)[0]
 
+    def _as_read(self, lease: Lease) -> Lease:
+        """With this the host refuses a step if another run has changed it since our latest reading."""
+        return {**lease, "state_digest": self.run.state_digest} if self.run.state_digest else lease
+
     def _send(self, requests: Sequence[Json], hold: bool, lease: Lease) -> list[Json]:
         """With `hold` the run keeps its lease afterwards."""
-        if self.run.state_digest:
-            lease = {**lease, "state_digest": self.run.state_digest}
+        lease = self._as_read(lease)
         shared = {"build": catalog.build(), **self.secrets_for_host()}
         sent = [{**one, **shared, "run": {**lease, "hold": hold or one is not requests[-1]}} for one in requests]
         steps: list[Json] = self.step("apply", {"requests": sent}, more_steps=hold)["steps"]

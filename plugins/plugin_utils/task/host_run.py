@@ -19,9 +19,8 @@ from typing import Literal, TypedDict
 from ansible import constants
 
 from ...module_utils.base import paths
-from ...module_utils.concerns.ssh import Identity
 from ...module_utils.model.collective import Collective, RankResult, Readiness
-from ...module_utils.model.fabric import CableFinding, LinkTest, Survey
+from ...module_utils.model.fabric import CableFinding, LinkTest, SshIdentity, Survey
 from ...module_utils.model.facts import Facts
 from ...module_utils.model.plan import Plan, Section
 from ...module_utils.model.report import HostReport
@@ -122,7 +121,7 @@ class HostRun:
     finding: CableFinding | None = None
     link_plan: Plan | None = None
     link_test: LinkTest | None = None
-    ssh_offer: dict[str, Identity] = field(default_factory=dict)  # by user
+    ssh_offer: dict[str, SshIdentity] = field(default_factory=dict)  # by user
     readiness: Readiness | None = None
     collectives: list[Collective] = field(default_factory=list)  # the whole cluster's first, and then pairs
     rank_pid: int | None = None  # of the latest round

@@ -9,6 +9,7 @@ import yaml
 from ...module_utils.base.common import NONE, Json
 from ...module_utils.model.plan import Plan, Section
 from ...module_utils.model.request import SentFile
+from ...module_utils.pipeline.concerns import BY_NAME
 from . import catalog, templates, zipapp
 
 MODE = "0644"
@@ -27,7 +28,7 @@ def rendered(listed: list[Json], plan: Plan, concern: str, section: Section) -> 
         if file.get("setting") and file["setting"] not in section["wanted"]:
             continue
         if file.get("program"):
-            data = zipapp.build(file.get("main", "command"))
+            data = zipapp.build(BY_NAME[concern].entry_point)
         else:
             template = catalog.ROOT / "roles" / concern / "templates" / file["template"]
             data = templates.render(template, plan, concern).encode()

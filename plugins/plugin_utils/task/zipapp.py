@@ -5,34 +5,20 @@ from __future__ import annotations
 import io
 import json
 import zipfile
-from typing import NamedTuple
 
+from ...module_utils.core.concern import COMMAND, EntryPoint
 from ...module_utils.system import program
 from . import catalog
 
-
-class EntryPoint(NamedTuple):
-    """`module` has a function `main`, which returns the exit status."""
-
-    interpreter: str
-    module: str
-
-
-ENTRY_POINTS = {
-    "command": EntryPoint("/usr/bin/env python3", "hosttune.cli.on_host"),
-    # A boot must not depend on the environment, or on a broken site-packages.
-    "boot_guard": EntryPoint("/usr/bin/python3 -IS", "hosttune.boot.guard"),
-    "recorder": EntryPoint("/usr/bin/python3 -IS", "hosttune.tools.recorder.service"),
-}
 _MAIN = "import sys\n\nfrom {module} import main\n\nsys.exit(main())\n"
 
 
-def build(main: str = "command") -> bytes:
+def build(entry: EntryPoint = COMMAND) -> bytes:
     """The same bytes for the same sources. The host adds bytecode: see module_utils/system/program.py."""
-    entry, source = ENTRY_POINTS[main], catalog.ROOT / "plugins/module_utils"
+    source = catalog.ROOT / "plugins/module_utils"
     members = {f"hosttune/{path.relative_to(source)}": path.read_text("utf-8") for path in source.rglob("*.py")}
     members.update({"hosttune/__init__.py": "", "__main__.py": _MAIN.format(module=entry.module)})
-    if main == "command":
+    if entry == COMMAND:
         members[program.PROFILES] = json.dumps(catalog.profiles())
         if pynvml := catalog.pynvml_source():
             members[program.PYNVML] = pynvml

@@ -3,7 +3,7 @@
   hosttune.gpu.apply:
     concern: boot_guard
     files:
-      - {path: /usr/local/libexec/hosttune/boot-guard, program: true, main: boot_guard, mode: "0755"}
+      - {path: /usr/local/libexec/hosttune/boot-guard, program: true, mode: "0755"}
       - {path: /etc/hosttune/boot-deadline, template: boot-deadline.sh.j2, mode: "0755"}
       - {path: /etc/hosttune/boot-deadline-pause, template: boot-deadline-pause.sh.j2, mode: "0755"}
       - {path: /etc/profile.d/hosttune-boot-deadline.sh, template: boot-deadline-notice.sh.j2}

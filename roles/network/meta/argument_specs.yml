@@ -60,13 +60,6 @@ argument_specs:
           - Read this snapshot (a directory or an archive on the host) instead of the host. Nothing can
             be applied to it.
         type: str
-      hosttune_rollback_seconds:
-        description:
-          - A changed port, sysctl or sysfs value is rolled back after this long, unless the controller
-            has connected afresh.
-          - A whole number.
-        type: raw
-        default: 90
       hosttune_ports:
         description:
           - 'The ports to configure: a list of {name, interface or pci, address or subnet, mtu (9000),
@@ -85,6 +78,13 @@ argument_specs:
           - The cabled ports, as the discover playbook writes them out. They are added to hosttune_ports.
           - A list.
         type: raw
+      hosttune_rollback_seconds:
+        description:
+          - A changed port, sysctl or sysfs value is rolled back after this long, unless the controller
+            has connected afresh.
+          - A whole number.
+        type: raw
+        default: 90
       hosttune_peers:
         description:
           - Like hosttune_cabling, for a cluster that hosttune_ports addresses. A run fills it in from

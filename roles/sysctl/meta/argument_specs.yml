@@ -48,12 +48,6 @@ argument_specs:
           - True or false.
         type: raw
         default: false
-      hosttune_retry_values:
-        description:
-          - Try a sysctl or sysfs value again that has cut the host off, or crashed it.
-          - True or false.
-        type: raw
-        default: false
       hosttune_install_packages:
         description:
           - Install with apt what a setting needs, such as linuxptp, instead of refusing. A revert leaves
@@ -79,3 +73,9 @@ argument_specs:
           - A mapping.
           - Also takes C(keep) and C(none).
         type: raw
+      hosttune_retry_values:
+        description:
+          - Try a sysctl or sysfs value again that has cut the host off, or crashed it.
+          - True or false.
+        type: raw
+        default: false

@@ -48,12 +48,6 @@ argument_specs:
           - True or false.
         type: raw
         default: false
-      hosttune_retry_values:
-        description:
-          - Try a sysctl or sysfs value again that has cut the host off, or crashed it.
-          - True or false.
-        type: raw
-        default: false
       hosttune_install_packages:
         description:
           - Install with apt what a setting needs, such as linuxptp, instead of refusing. A revert leaves
@@ -73,6 +67,12 @@ argument_specs:
           - A whole number.
         type: raw
         default: 90
+      hosttune_retry_values:
+        description:
+          - Try a sysctl or sysfs value again that has cut the host off, or crashed it.
+          - True or false.
+        type: raw
+        default: false
       hosttune_sysfs:
         description:
           - Your own files under /sys, as a mapping of paths to values, live and at every boot.

@@ -54,12 +54,6 @@ argument_specs:
           - True or false.
         type: raw
         default: false
-      hosttune_retry_values:
-        description:
-          - Try a sysctl or sysfs value again that has cut the host off, or crashed it.
-          - True or false.
-        type: raw
-        default: false
       hosttune_install_packages:
         description:
           - Install with apt what a setting needs, such as linuxptp, instead of refusing. A revert leaves
@@ -82,13 +76,6 @@ argument_specs:
         description:
           - Where on the controller the audit playbook writes the HTML report; the JSON goes beside it.
         type: str
-      hosttune_rollback_seconds:
-        description:
-          - A changed port, sysctl or sysfs value is rolled back after this long, unless the controller
-            has connected afresh.
-          - A whole number.
-        type: raw
-        default: 90
       hosttune_nic_hotplug:
         description:
           - false keeps a Spark's NIC on the PCI bus without a cable, from the next boot. That costs about
@@ -243,6 +230,13 @@ argument_specs:
           - The cabled ports, as the discover playbook writes them out. They are added to hosttune_ports.
           - A list.
         type: raw
+      hosttune_rollback_seconds:
+        description:
+          - A changed port, sysctl or sysfs value is rolled back after this long, unless the controller
+            has connected afresh.
+          - A whole number.
+        type: raw
+        default: 90
       hosttune_peers:
         description:
           - Like hosttune_cabling, for a cluster that hosttune_ports addresses. A run fills it in from
@@ -385,6 +379,12 @@ argument_specs:
           - A mapping.
           - Also takes C(keep) and C(none).
         type: raw
+      hosttune_retry_values:
+        description:
+          - Try a sysctl or sysfs value again that has cut the host off, or crashed it.
+          - True or false.
+        type: raw
+        default: false
       hosttune_sysfs:
         description:
           - Your own files under /sys, as a mapping of paths to values, live and at every boot.

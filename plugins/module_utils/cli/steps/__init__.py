@@ -8,11 +8,18 @@ from __future__ import annotations
 import importlib
 import io
 import logging
+import os
 
 from ...base.common import HosttuneError, Json, log
 from ...base.text import legible
 from ...core.lease import Leased, OtherRun
 from ...model.step import Call
+
+
+def need_root() -> None:
+    """Raise for a play that lacks `become`."""
+    if os.geteuid() != 0:
+        raise HosttuneError("Tuning a host takes root: set `become: true` on the play.")
 
 
 def failure(error: Exception) -> Json:

@@ -15,7 +15,7 @@ from ...pipeline import engine
 from ...system import program
 from ...system.host import Host
 from ...system.system import System
-from . import failure
+from . import failure, need_root
 
 
 def _cache(running: str, path: str) -> None:
@@ -50,8 +50,7 @@ def _controller_has_gone() -> bool:
 
 def _apply_each(requests: list[Request], running: str, check: bool) -> Json:
     """`steps` has the result of each request. The first failure ends them."""
-    if os.geteuid() != 0:
-        return {"failed": True, "msg": "Tuning a host takes root: set `become: true` on the play."}
+    need_root()
     # A run that is killed takes its SSH session along. The current request is finished all the same.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     steps = []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...core.concern import Concern
+from ...core.concern import Concern, EntryPoint
 from . import apply, plan
 
 CONCERN = Concern(
@@ -12,4 +12,9 @@ CONCERN = Concern(
     variables=plan.VARIABLES,
     plan=plan.plan,
     handler=apply.BootGuardHandler,
+    tags=("cmdline",),
+    # A boot must not depend on the environment, or on a broken site-packages.
+    entry_point=EntryPoint("/usr/bin/python3 -IS", "hosttune.boot.guard"),
+    guards_boot=True,
+    revert_blockers=plan.revert_blockers,
 )

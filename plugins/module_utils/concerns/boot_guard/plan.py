@@ -37,7 +37,7 @@ VARIABLES = (
 )
 
 
-def against_revert(facts: Facts, concerns: Sequence[str]) -> list[str]:
+def revert_blockers(facts: Facts, concerns: Sequence[str]) -> list[str]:
     """Why restoring these concerns would leave the host with a boot that is known to fail."""
     guard, ours = facts["boot"]["guard"], kernel_cmdline.recorded(facts["record"]) if "cmdline" in concerns else []
     ours += own_values.variables(concerns)

@@ -108,7 +108,7 @@ def check(facts: Facts, plan: Plan) -> Iterator[Result]:
     section, cmdline, entry = plan["concerns"]["cmdline"], facts["kernel"]["cmdline"], facts["boot"]["default"]
     running = None if cmdline is None else kernel_cmdline.lasting(cmdline)
     if section["mode"] == KEEP and not leftovers(facts, section, running or []):
-        yield result("cmdline", "boot line", "skipped", "set to keep, so it is left as it is")
+        yield result("cmdline", "kernel command line", "skipped", "set to keep, so it is left as it is")
         return
     settings = {} if section["mode"] == KEEP else as_given(facts, section["wanted"])
     wanted = kernel_cmdline.planned(settings)
@@ -118,7 +118,7 @@ def check(facts: Facts, plan: Plan) -> Iterator[Result]:
     keys = [*map(kernel_cmdline.key, wanted + facts["boot"]["retired"]), *kernel_cmdline.OWNED_KEYS]
     values = result(
         "cmdline",
-        "boot line",
+        "kernel command line",
         finding.status,
         wanted=" ".join(wanted) or "none",
         configured=(" ".join(kernel_cmdline.about(entry["args"], keys)) or "none") if entry else None,

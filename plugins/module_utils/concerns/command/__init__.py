@@ -15,5 +15,6 @@ CONCERN = Concern(
     plan=plan.plan,
     handler=apply.CommandHandler,
     check=audit.check,
+    always=True,
     calls={"/usr/local/bin/hosttune": ["python3"]},
 )

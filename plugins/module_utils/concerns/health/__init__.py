@@ -13,4 +13,5 @@ CONCERN = Concern(
     check=audit.check,
     mask=facts.mask,
     review=audit.review,
+    history=known_good.news,
 )

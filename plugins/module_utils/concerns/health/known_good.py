@@ -10,7 +10,7 @@ from ...facts.pci import link_text
 from ...model.facts import Facts
 from ...model.gpu import Gpu
 from ...model.hardware import Nic
-from ...model.history import Condition, Device, KnownGood
+from ...model.history import Condition, Device, HistoryNews, KnownGood
 from ...model.network import interface_named
 from ...model.plan import Plan
 from ...model.result import Result
@@ -74,7 +74,7 @@ def differences(good: Condition, now: Condition) -> list[str]:
     return list(dict.fromkeys(f"{what} {was} -> {new}" for what, was, new in pairs if was and new and was != new))
 
 
-def news(facts: Facts, results: list[Result]) -> Condition | None:
+def news(facts: Facts, results: list[Result]) -> HistoryNews:
     """The condition to record as good, if a tuned host has no symptom and has changed. Absent devices stay in it."""
     good, now = VIEW.facts(facts)["history"]["known_good"], condition(facts)
     troubled = any(e["check"] in SYMPTOMS and e["status"] in ("blocked", "advice") for e in results)
@@ -83,12 +83,12 @@ def news(facts: Facts, results: list[Result]) -> Condition | None:
     )
     # A first record is worth having in any case: one host's link may never have been faster.
     if not facts["record"]["concerns"] or VIEW.facts(facts)["history_error"] or (troubled and good):
-        return None
+        return {}
     for address, was in good["devices"].items() if good else ():
         seen = {key: value for key, value in now["devices"].get(address, {}).items() if value is not None}
         now["devices"][address] = cast(Device, {**was, **seen})
     now["driver"] = now["driver"] or (good["driver"] if good else None)
-    return None if good and all(dict(good)[key] == value for key, value in now.items()) else now
+    return {} if good and all(dict(good)[key] == value for key, value in now.items()) else {"known_good": now}
 
 
 def with_changes(facts: Facts, results: list[Result]) -> list[Result]:

@@ -9,9 +9,9 @@ from ...base.common import HosttuneError
 from ...core.handler import Handler
 from ...core.transaction import Transaction
 from ...facts import record
-from ...facts.network import claims_on_port
-from ...facts.network.claims import NETWORKD, NM
+from ...facts.network import matching
 from ...facts.network.management import NET
+from ...facts.network.port_config import NETWORKD, NM
 from ...facts.network.ports import read_ports
 from ...facts.pci import DEVICES
 from ...model.facts import Facts
@@ -81,9 +81,7 @@ class NetworkHandler(Handler[Wanted, Options]):
         self.listed = [port_state.locate(self.facts, port, known) for port in self.tx.wanted.get("ports", ())]
         self.present = [port for port in self.listed if port["state"] == port_state.PRESENT and name_of(port)]
         for broken in self.facts["network"]["broken"] if self.present else ():
-            raise HosttuneError(
-                f"{broken['file']} is not understood ({broken['problem']}); {claims_on_port.FIX_NETPLAN}"
-            )
+            raise HosttuneError(f"{broken['file']} is not understood ({broken['problem']}); {matching.FIX_NETPLAN}")
 
     def _leaving(self) -> list[Port]:
         """Ports that are restored, or that move to another interface."""
@@ -211,7 +209,9 @@ class NetworkHandler(Handler[Wanted, Options]):
             tx.remember("mtu", name, trial.get("mtus", {}).get(name, live["mtu"]))
         recorded = {key: value for key, value in port.items() if key in _RECORDED}
         saved = self.saved[port["name"]] = cast(Port, {**dict(former or {}), **recorded})
-        outranked = {claim["file"] for claim in port_state.conflicts(facts, port)} & set(tx.options.get("outrank", ()))
+        outranked = {config["file"] for config in port_state.conflicts(facts, port)} & set(
+            tx.options.get("outrank", ())
+        )
         for file in sorted(outranked):
             saved["outranks"] = [*saved.get("outranks", ()), file]
             tx.change(f"{file} outranked for {name}")

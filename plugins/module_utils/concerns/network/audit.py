@@ -7,8 +7,8 @@ from typing import cast
 
 from ...base.common import KEEP, NONE
 from ...core.result import AS_ROOT, DISRUPT, RUN_SITE, Finding, Sides, result
-from ...facts.network import claims_on_port
-from ...facts.network.claims import NM
+from ...facts.network import matching
+from ...facts.network.port_config import NM
 from ...model.facts import Facts
 from ...model.hardware import Nic
 from ...model.network import JUMBO, Port, interface_named, name_of
@@ -59,10 +59,10 @@ def _reason(facts: Facts, port: Port, key: str, values: Sides, live_wrong: bool)
 
 def _port(facts: Facts, plan: Plan, port: Port) -> Iterator[Result]:
     subject = port["interface"] or port["pci"] or port["name"]
-    ignoring = claims_on_port.unmanaged_by(facts, port["interface"]) if port["backend"] == NM else None
+    ignoring = matching.unmanaged_by(facts, port["interface"]) if port["backend"] == NM else None
     if ignoring or port["backend"] in facts["network"]["switched_off"]:
         reason = f"{ignoring} tells NetworkManager to leave it alone, so the next boot would not bring it up"
-        reason, fix = (reason, claims_on_port.FIX_UNMANAGED) if ignoring else port_state.manager_off(facts, port)
+        reason, fix = (reason, matching.FIX_UNMANAGED) if ignoring else port_state.manager_off(facts, port)
         values: Sides = {"wanted": port["address"] or "none", "live": port_state.live_values(facts, port)["address"]}
         yield result("address", subject, "drift", reason, fix, concern="network", **values)
         return
@@ -218,7 +218,7 @@ def _other_mtus(facts: Facts, reported: set[str]) -> Iterator[Result]:
 def _conflicts(facts: Facts, plan: Plan, present: list[Port]) -> Iterator[Result]:
     files: dict[str, list[str]] = {}
     for port in present:
-        for file in {claim["file"] for claim in port_state.conflicts(facts, port)}:
+        for file in {config["file"] for config in port_state.conflicts(facts, port)}:
             files.setdefault(file, []).append(name_of(port))
     movable = {conflict["what"] for conflict in plan["clashes"]}
     for file, names in sorted(files.items()):
@@ -229,7 +229,7 @@ def _conflicts(facts: Facts, plan: Plan, present: list[Port]) -> Iterator[Result
     broken = facts["network"]["broken"] if present else []
     for error in broken:
         reason = f"it is not understood ({error['problem']}), so the next boot may bring up no port that netplan has"
-        yield result("port-config", error["file"], "drift", reason, claims_on_port.FIX_NETPLAN, concern="network")
+        yield result("port-config", error["file"], "drift", reason, matching.FIX_NETPLAN, concern="network")
     if present and not files and not broken:
         unread = facts["network"]["unread"]
         finding = Finding("unknown", f"{unread[0]} could not be read", AS_ROOT) if unread else Finding("ok")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...core.transaction import Transaction
-from ...facts.network import claims_on_port
+from ...facts.network import matching
 from ...model.facts import Facts
 from ...model.network import Port, name_of
 from . import port_state
@@ -41,14 +41,14 @@ class PortBackups:
         leaving: dict[str, set[str]] = {}
         ids: list[str] = []
         for port in settled:
-            for claim in (claim for claim in port_state.conflicts(facts, port) if claim["file"] in tx.take_over):
-                leaving.setdefault(claim["file"], set()).add(name_of(port))
-                ids += [claim["id"]] if claim["file"].endswith(".yaml") else []
+            for config in (config for config in port_state.conflicts(facts, port) if config["file"] in tx.take_over):
+                leaving.setdefault(config["file"], set()).add(name_of(port))
+                ids += [config["id"]] if config["file"].endswith(".yaml") else []
         for file, names in leaving.items():
-            claims = [claim for claim in facts["network"]["claims"] if claim["file"] == file]
-            names |= {name for name in live if any(claims_on_port.covers(c, name, live[name]) for c in claims)}
-            names |= {name for claim in claims for name in claim["names"]}
-            backups[file] = {"interfaces": sorted(names), "ids": [claim["id"] for claim in claims]}
+            configs = [config for config in facts["network"]["claims"] if config["file"] == file]
+            names |= {name for name in live if any(matching.covers(c, name, live[name]) for c in configs)}
+            names |= {name for config in configs for name in config["names"]}
+            backups[file] = {"interfaces": sorted(names), "ids": [config["id"] for config in configs]}
             tx.back_up(file)
         in_use = {name_of(port) for port in saved}
         returning = [file for file, entry in backups.items() if not in_use & set(entry["interfaces"])]

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from ...core.draft import Draft
 from ...core.general import TAKE_OVER
 from ...core.variable import problem_text
-from ...facts.network import claims_on_port
-from ...facts.network.claims import NETWORKD
+from ...facts.network import matching
+from ...facts.network.port_config import NETWORKD
 from ...model.facts import Facts
-from ...model.network import Claim, Manager, Port, name_of
+from ...model.network import Manager, Port, PortConfig, name_of
 from . import port_state
 
 
@@ -21,11 +21,11 @@ class Verdict(NamedTuple):
     outranked: list[str]
 
 
-def _subjects(facts: Facts, claim: Claim) -> set[str]:
-    """The interfaces that a claim is for. One that fits none that is known stands for itself."""
-    found = {name for name, live in facts["interfaces"].items() if claims_on_port.covers(claim, name, live)}
-    named = {name for name in claim["names"] if not set(name) & set("*?[!")}
-    return (found if found and claim["mac"] else found | named) or {claim["id"] or claim["file"]}
+def _subjects(facts: Facts, config: PortConfig) -> set[str]:
+    """The interfaces that a configuration is for. One that fits none that is known stands for itself."""
+    found = {name for name, live in facts["interfaces"].items() if matching.covers(config, name, live)}
+    named = {name for name in config["names"] if not set(name) & set("*?[!")}
+    return (found if found and config["mac"] else found | named) or {config["id"] or config["file"]}
 
 
 def _renderer(renderers: dict[str, Manager], without: set[str]) -> str:
@@ -37,9 +37,9 @@ def _needs(facts: Facts, file: str, conflict_files: set[str], spare: set[str | N
 
     `spare` ones can do without.
     """
-    claims = [claim for claim in facts["network"]["claims"] if claim["file"] == file]
-    subjects = {name for claim in claims for name in _subjects(facts, claim)}
-    vital = (subjects - spare) | {name for claim in claims for name in claim["needed_by"]}
+    configs = [config for config in facts["network"]["claims"] if config["file"] == file]
+    subjects = {name for config in configs for name in _subjects(facts, config)}
+    vital = (subjects - spare) | {name for config in configs for name in config["needed_by"]}
     needs = sorted(vital)
     renderers = facts["network"]["renderers"]
     if file in renderers and _renderer(renderers, conflict_files) != _renderer(renderers, set()):
@@ -59,27 +59,27 @@ def resolve(draft: Draft, present: list[Port]) -> Verdict:
     """
     facts, verdict = draft.facts, Verdict([], [])
     admin = set(facts["management"]["interfaces"])
-    files: dict[str, list[tuple[Port, Claim]]] = {}
+    files: dict[str, list[tuple[Port, PortConfig]]] = {}
     for port in (port for port in present if port["interface"] not in admin):
         conflicts = port_state.conflicts(facts, port)
-        maker = next((claim["file"] for claim in conflicts if claim["kind"] == "virtual"), None)
+        maker = next((config["file"] for config in conflicts if config["kind"] == "virtual"), None)
         if maker:
             error = f"{port['interface']} is no Ethernet port, and {maker} makes it; give it its address there"
             verdict.blockers.append(problem_text("ports", port["name"], error))
-        for claim in () if maker else conflicts:
-            files.setdefault(claim["file"], []).append((port, claim))
+        for config in () if maker else conflicts:
+            files.setdefault(config["file"], []).append((port, config))
     declared = {port["interface"] for port in present}
     spare = (declared | {nic["interface"] for nic in facts["nics"]} | set(draft.profile.get("interfaces", {}))) - admin
     for file, pairs in files.items():
         needs, subjects = _needs(facts, file, set(files), spare)
         profile = f"(the profile {pairs[0][1]['id']!r}) " if "/NetworkManager/" in file else ""
-        what = f"{profile}also configures {', '.join(dict.fromkeys(name_of(port) for port, _claim in pairs))}"
-        yields = all(claim["yields"] and port["backend"] == NETWORKD for port, claim in pairs)
+        what = f"{profile}also configures {', '.join(dict.fromkeys(name_of(port) for port, _config in pairs))}"
+        yields = all(config["yields"] and port["backend"] == NETWORKD for port, config in pairs)
         if needs and yields and draft.get(TAKE_OVER):
             verdict.outranked.append(file)
             draft.note(f"{file} {what}; it stays because of {', '.join(needs)}, and hosttune's file outranks it")
         elif needs:
-            bound = all(claims_on_port.is_bound(claim) for _port, claim in pairs)
+            bound = all(matching.is_bound(config) for _port, config in pairs)
             fix = "take the port out of it" if bound else "bind it to the interface that it is meant for"
             fix += ", or set hosttune_take_over=true to have it outranked" if yields else ""
             verdict.blockers.append(

@@ -16,9 +16,9 @@ from ...base.common import Json
 from ...base.ini import ini
 from ...core.transaction import Transaction
 from ...facts.network import networkd_files
-from ...facts.network.claims import NETWORKD, OURS
 from ...facts.network.management import NET
 from ...facts.network.networkmanager_files import VOLATILE_PROFILES
+from ...facts.network.port_config import NETWORKD, OURS
 from ...facts.network.ports import interface
 from ...model.facts import Facts
 from ...model.network import BackendNotes, Interface, LinkState, Port, interface_named, name_of
@@ -166,8 +166,8 @@ class Netplan(Backend):
         host = self.tx.host
         for file in (f"{RUNTIME}/{file}" for file in host.list(RUNTIME) if file.endswith(".network")):
             text = host.text(file) or ""
-            claim, keys = networkd_files.claim_of(file, text), ini(text)
-            if claim and port_state.covers(claim, name, interface_named(facts["interfaces"], name)):
+            config, keys = networkd_files.config_of(file, text), ini(text)
+            if config and port_state.covers(config, name, interface_named(facts["interfaces"], name)):
                 mtu = keys.get("Link", {}).get("MTUBytes", [""])[-1]
                 state = networkd_live.bare(int(mtu) if mtu.isdecimal() else host.number(f"{NET}/{name}/mtu") or 1500)
                 return {**state, "addresses": keys.get("Network", {}).get("Address", [])}

@@ -11,8 +11,8 @@ from functools import cached_property
 from uuid import uuid4
 
 from ...base.common import HosttuneError
-from ...facts.network.claims import NM, OURS, PRIORITY
 from ...facts.network.configuration import NETWORKD_DIRECTORY
+from ...facts.network.port_config import NM, OURS, PRIORITY
 from ...model.facts import Facts
 from ...model.network import BackendNotes, Port, name_of
 from ...model.request import OwnedFile

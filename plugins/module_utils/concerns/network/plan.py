@@ -11,8 +11,8 @@ from ...base.common import KEEP, NONE
 from ...core.draft import Draft
 from ...core.general import ROLLBACK_SECONDS
 from ...core.variable import Settable, Variable, problem_text
-from ...facts.network import claims_on_port
-from ...facts.network.claims import NETWORKD, NM
+from ...facts.network import matching
+from ...facts.network.port_config import NETWORKD, NM
 from ...model.facts import Facts
 from ...model.network import JUMBO, Port, WantedPort, interface_named, name_of
 from . import conflicts, port_state, port_syntax
@@ -62,7 +62,7 @@ VARIABLES = (
 
 
 def _wanted(draft: Draft, port: WantedPort) -> WantedPort:
-    """Only what the user said, so that it stays the same when a NIC leaves the bus."""
+    """Only what the inventory gives, so that it stays the same when a NIC leaves the bus."""
     if port["state"] == port_state.ABSENT:
         port = cast(
             WantedPort, {key: value for key, value in port.items() if key in ("name", "state", "interface", "pci")}
@@ -144,9 +144,9 @@ def _foreign_addresses(facts: Facts, port: Port, managed: set[str | None]) -> It
 def _manager_blockers(facts: Facts, present: list[Port]) -> Iterator[str]:
     network = facts["network"]
     for broken in network["broken"] if present else ():
-        yield f"{broken['file']} is not understood ({broken['problem']}); {claims_on_port.FIX_NETPLAN}"
+        yield f"{broken['file']} is not understood ({broken['problem']}); {matching.FIX_NETPLAN}"
     for port in present:
-        ignoring = claims_on_port.unmanaged_by(facts, port["interface"]) if port["backend"] == NM else None
+        ignoring = matching.unmanaged_by(facts, port["interface"]) if port["backend"] == NM else None
         user = port_state.user_of(facts, port["name"]) if port["backend"] == NM else None
         if not network[port["backend"]]:
             error = "neither NetworkManager nor systemd-networkd is running; start the one that this host uses"
@@ -155,9 +155,7 @@ def _manager_blockers(facts: Facts, present: list[Port]) -> Iterator[str]:
         elif port["backend"] == NETWORKD and not network["netplan"]:
             error = "systemd-networkd manages it, and netplan is missing; install netplan.io"
         elif ignoring:
-            error = (
-                f"{ignoring} tells NetworkManager to leave {port['interface']} alone; {claims_on_port.FIX_UNMANAGED}"
-            )
+            error = f"{ignoring} tells NetworkManager to leave {port['interface']} alone; {matching.FIX_UNMANAGED}"
         elif user and set(port_state.differences(port, port_state.configured_values(facts, port))) - {"neighbours"}:
             error = (
                 f"a change replaces its profile, on which {user} is built; make {port['interface']} the parent there"

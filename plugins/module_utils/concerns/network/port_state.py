@@ -5,17 +5,17 @@ from __future__ import annotations
 import re
 from typing import Final, cast
 
-from ...facts.network import claims_on_port
-from ...facts.network.claims import NETWORKD, NM, OURS, PRIORITY
+from ...facts.network import matching
 from ...facts.network.configuration import NETWORKD_DIRECTORY
+from ...facts.network.port_config import NETWORKD, NM, OURS, PRIORITY
 from ...facts.network.ports import saved_ports
 from ...model.facts import Facts
 from ...model.network import (
-    Claim,
     Connection,
     Manager,
     Neighbour,
     Port,
+    PortConfig,
     PortValues,
     Route,
     WantedPort,
@@ -25,7 +25,7 @@ from ...model.network import (
 
 PRESENT: Final = "present"
 ABSENT: Final = "absent"
-covers = claims_on_port.covers
+covers = matching.covers
 
 
 def netplan_id(name: str) -> str:
@@ -75,9 +75,9 @@ def _backend(facts: Facts, name: str | None) -> Manager:
     network, live = facts["network"], interface_named(facts["interfaces"], name)
     if not (network[NETWORKD] and network[NM] and name):
         return NETWORKD if network[NETWORKD] and not network[NM] else NM
-    claimed = any(claim["backend"] == NETWORKD for claim in claims_on_port.covering(facts, name))
-    left = live["nm_unmanaged"] or claims_on_port.unmanaged_by(facts, name)
-    return NETWORKD if live["networkd_file"] or claimed or left else NM
+    configured = any(config["backend"] == NETWORKD for config in matching.covering(facts, name))
+    left = live["nm_unmanaged"] or matching.unmanaged_by(facts, name)
+    return NETWORKD if live["networkd_file"] or configured or left else NM
 
 
 def locate(facts: Facts, port: WantedPort, known: dict[str, str]) -> Port:
@@ -100,7 +100,7 @@ def locate(facts: Facts, port: WantedPort, known: dict[str, str]) -> Port:
         backend = earlier["backend"]
     # udev's ID_PATH begins with the PCIe controller on a platform with a device tree.
     path = f"*pci-{pci}" if pci and (port.get("pci") or follows_probe_order(name)) else None
-    stacked = claims_on_port.stacked(facts, name) if name and backend == NETWORKD else []
+    stacked = matching.stacked(facts, name) if name and backend == NETWORKD else []
     return cast(Port, dict(port, interface=name, pci=pci, backend=backend, path=path, stacked=stacked))
 
 
@@ -110,12 +110,12 @@ def has_link(facts: Facts, port: Port) -> bool:
     return live["carrier"] is not False if live else port["interface"] in facts["network"]["names"]
 
 
-def conflicts(facts: Facts, port: Port) -> list[Claim]:
+def conflicts(facts: Facts, port: Port) -> list[PortConfig]:
     """Configuration that would win over the port's, or fight it, less what a take-over has left outranked."""
-    found = claims_on_port.conflicts(facts, port["interface"], port["backend"]) if port["interface"] else []
+    found = matching.conflicts(facts, port["interface"], port["backend"]) if port["interface"] else []
     saved = applied(facts).get(port["name"])
     outranked = saved.get("outranks", []) if saved else []
-    return [claim for claim in found if not (claim["file"] in outranked and claim["yields"])]
+    return [config for config in found if not (config["file"] in outranked and config["yields"])]
 
 
 def profiles(facts: Facts, name: str) -> list[Connection]:

@@ -9,7 +9,7 @@ from typing import cast
 
 from ...base.common import HosttuneError
 from ...core.transaction import Transaction
-from ...facts.network.claims import NETWORKD
+from ...facts.network.port_config import NETWORKD
 from ...facts.network.ports import interface
 from ...model.facts import Facts
 from ...model.network import Manager, Port, PortTrial, interface_named, name_of

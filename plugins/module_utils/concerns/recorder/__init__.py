@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...core.concern import Concern
+from ...core.concern import Concern, EntryPoint
 from . import apply, audit, facts, plan
 
 CONCERN = Concern(
@@ -16,4 +16,5 @@ CONCERN = Concern(
     handler=apply.RecorderHandler,
     check=audit.check,
     calls={apply.PROGRAM: ["python3"]},
+    entry_point=EntryPoint("/usr/bin/python3 -IS", "hosttune.tools.recorder.service"),
 )

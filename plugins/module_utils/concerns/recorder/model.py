@@ -11,7 +11,7 @@ UNIT = "hosttune-recorder.service"
 
 
 class RecorderFacts(TypedDict):
-    """`stop` is the end of the last boot, if that was not an orderly one; `known` is whether that could be told."""
+    """`stop` is the end of the last boot, if it was not orderly. `known` is false where nothing records that."""
 
     running: str
     recent: list[Reading]

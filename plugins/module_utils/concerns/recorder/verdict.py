@@ -18,7 +18,7 @@ from ..health.gpu import SEVERAL_CARDS
 _LAST_SAMPLES = 6  # half a minute
 _EVENT_SAMPLES = 24
 _HOT_GPU_CELSIUS = 90
-_RECORD = "set hosttune_recorder=true, so that the next time can be told"
+_RECORD = "set hosttune_recorder=true, so that the next one can be explained"
 
 
 class _Sign(NamedTuple):

@@ -10,12 +10,12 @@ import re
 from collections.abc import Iterable
 
 from ...base.common import BANNER
-from ...model.network import Claim, Configuration, Connection, Manager, Port, name_of
+from ...model.network import Configuration, Connection, Manager, Port, PortConfig, name_of
 from ...system.host import Host
 from ..services import UNITS
 from . import netplan_files, netplan_generator, networkd_files, networkmanager_files
-from .claims import NETWORKD, NM, OUR_NETWORK_FILES, OURS, PRIORITY
 from .networkmanager_files import SAVED_PROFILES, VOLATILE_PROFILES, parse_profile
+from .port_config import NETWORKD, NM, OUR_NETWORK_FILES, OURS, PRIORITY
 
 NETWORKD_DIRECTORY = networkd_files.DIRECTORY
 _OUR_NETPLAN_FILES = f"/etc/netplan/90-{OURS}"
@@ -83,14 +83,14 @@ def _profiles(
     return found
 
 
-def _tie_vlans(claims: list[Claim], profiles: list[Connection]) -> None:
+def _tie_vlans(configs: list[PortConfig], profiles: list[Connection]) -> None:
     """A VLAN whose parent is a profile's UUID, and not an interface, comes up only with that profile."""
     files = {profile["uuid"]: profile["stored"] or profile["file"] for profile in profiles}
     for vlan in profiles:
-        for claim in claims if vlan["parent"] in files and vlan["autoconnect"] else ():
-            if claim["file"] == files[vlan["parent"] or ""]:
-                claim["firm"] = True
-                claim["needed_by"].append(vlan["id"])
+        for config in configs if vlan["parent"] in files and vlan["autoconnect"] else ():
+            if config["file"] == files[vlan["parent"] or ""]:
+                config["firm"] = True
+                config["needed_by"].append(vlan["id"])
 
 
 def _running(host: Host, unit: str) -> bool:
@@ -148,7 +148,7 @@ def read(host: Host, saved: dict[str, Port] | None = None) -> Configuration:
     own = [d for d in hierarchy.definitions if d.file in stored or d.file.startswith(_OUR_NETPLAN_FILES)]
     theirs = [definition for definition in hierarchy.definitions if definition not in own]
     found = [
-        networkmanager_files.claim_of(profile["file"], profile)
+        networkmanager_files.config_of(profile["file"], profile)
         for profile in profiles
         if not profile["port"] and profile["file"].startswith(SAVED_PROFILES)
     ]
@@ -157,25 +157,25 @@ def read(host: Host, saved: dict[str, Port] | None = None) -> Configuration:
         found = contents(listed(file + ".d", r"[^.].*\.conf"))
         return {path: data.decode(errors="replace") for path, data in found.items()}
 
-    for claim in netplan_files.claims(hierarchy, theirs):
+    for config in netplan_files.configs(hierarchy, theirs):
         more = networkd_files.stacked(
-            "\n".join(drop_ins(f"{NETWORKD_DIRECTORY}/10-netplan-{claim['id']}.network").values())
+            "\n".join(drop_ins(f"{NETWORKD_DIRECTORY}/10-netplan-{config['id']}.network").values())
         )
-        if claim["backend"] == NETWORKD and claim["yields"]:
-            claim["stacked"] += more
-            claim["needed_by"] += [line.partition("=")[2] for line in more]
-        found.append(claim)
+        if config["backend"] == NETWORKD and config["yields"]:
+            config["stacked"] += more
+            config["needed_by"] += [line.partition("=")[2] for line in more]
+        found.append(config)
     networkd = _running(host, "systemd-networkd")
     for file, data in contents(listed(NETWORKD_DIRECTORY, r"[^.].*\.network") if networkd else ()).items():
         found.append(
-            networkd_files.claim_of(file, "\n".join([data.decode(errors="replace"), *drop_ins(file).values()]))
+            networkd_files.config_of(file, "\n".join([data.decode(errors="replace"), *drop_ins(file).values()]))
         )
     for name, port in (saved or {}).items():
         for file, text in drop_ins(f"{NETWORKD_DIRECTORY}/{OUR_NETWORK_FILES}{name}.network").items():
             if BANNER not in text and port["backend"] == NETWORKD:
-                found.append(networkd_files.drop_in_claim(file, text, name_of(port)))
-    claims = [claim for claim in found if claim]
-    _tie_vlans(claims, profiles)
+                found.append(networkd_files.drop_in_config(file, text, name_of(port)))
+    configs = [config for config in found if config]
+    _tie_vlans(configs, profiles)
     # For a file of ours, someone else's that names its definition or its UUID, and would fail without it.
     built_on = {mine["file"]: other["file"] for mine in ours for other in profiles if other["parent"] == mine["uuid"]}
     built_on.update({mine.file: other.file for mine in own for other in theirs if mine.id in other.lower})
@@ -186,7 +186,7 @@ def read(host: Host, saved: dict[str, Port] | None = None) -> Configuration:
         "netplan": has_netplan,
         "ethtool": any(host.exists(directory + "/ethtool") for directory in ("/usr/sbin", "/sbin", "/usr/bin")),
         "profiles": ours,
-        "claims": claims,
+        "claims": configs,
         "unread": unread,
         "broken": broken if has_netplan else [],
         "renderers": hierarchy.renderers,

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple, Union
 
-from ...model.network import BrokenFile, Claim, Manager
-from .claims import NETWORKD, NM, OUR_NETWORK_FILES, PRIORITY, new_claim
+from ...model.network import BrokenFile, Manager, PortConfig
+from .port_config import NETWORKD, NM, OUR_NETWORK_FILES, PRIORITY, new_config
 
 Node = Union[str, list["Node"], dict[str, "Node"]]
 Tree = dict[str, Node]
@@ -152,24 +152,24 @@ def read(files: Mapping[str, bytes | str]) -> Hierarchy:
     return Hierarchy(definitions, renderers, errors, hidden)
 
 
-def _bound(definition: Definition) -> Claim:
-    claim, whole = new_claim(definition.file, definition.id, definition.backend), definition.whole
+def _bound(definition: Definition) -> PortConfig:
+    config, whole = new_config(definition.file, definition.id, definition.backend), definition.whole
     if definition.kind != "ethernets":
-        claim["kind"] = "virtual"
-        claim["names"] = [definition.passed("connection.interface-name") or definition.id]
-        return claim
+        config["kind"] = "virtual"
+        config["names"] = [definition.passed("connection.interface-name") or definition.id]
+        return config
     match = mapping(whole.get("match"))
     names = words(whole.get("set-name")) + words(match.get("name")) if "match" in whole else [definition.id]
-    claim["names"] = names + [name for name in definition.passed("match.interface-name").split(";") if name]
-    claim["mac"] = (
+    config["names"] = names + [name for name in definition.passed("match.interface-name").split(";") if name]
+    config["mac"] = (
         "".join(words(match.get("macaddress"))) or definition.passed("ethernet.mac-address")
     ).lower() or None
-    claim["drivers"] = words(match.get("driver"))
-    claim["paths"] = [path for path in definition.passed("match.path").split(";") if path]
-    return claim
+    config["drivers"] = words(match.get("driver"))
+    config["paths"] = [path for path in definition.passed("match.path").split(";") if path]
+    return config
 
 
-def _profile_is_firm(definition: Definition, claim: Claim, above: list[Definition]) -> bool:
+def _profile_is_firm(definition: Definition, config: PortConfig, above: list[Definition]) -> bool:
     """Ubuntu's NetworkManager stores what netplan has no word for under `passthrough`."""
     if definition.passed("connection.autoconnect") == "false":
         return False
@@ -180,11 +180,11 @@ def _profile_is_firm(definition: Definition, claim: Claim, above: list[Definitio
     tied = bool(above) and "match" in definition.whole
     member = any(definition.passed(f"connection.{key}") for key in ("master", "controller"))
     static = any(definition.part.get(key) for key in _STATIC)
-    bound = claim["names"] or claim["mac"] or claim["drivers"] or claim["paths"]
+    bound = config["names"] or config["mac"] or config["drivers"] or config["paths"]
     return bool(bound) and (tied or member or static)
 
 
-def claims(hierarchy: Hierarchy, definitions: list[Definition]) -> Iterator[Claim]:
+def configs(hierarchy: Hierarchy, definitions: list[Definition]) -> Iterator[PortConfig]:
     """One for each of these definitions, and one for each member that it takes into a bond or a bridge."""
     by_id = {definition.id: definition for definition in hierarchy.definitions}
     built_on: dict[str, list[Definition]] = {}
@@ -192,18 +192,18 @@ def claims(hierarchy: Hierarchy, definitions: list[Definition]) -> Iterator[Clai
         for name in definition.lower:
             built_on.setdefault(name, []).append(definition)
     for definition in definitions:
-        claim, above = _bound(definition), built_on.get(definition.id, [])
-        claim["needed_by"] = [other.id for other in above] + words(hierarchy.hidden.get(definition.file))
-        claim["needed_by"] += [f"its set-name {name}" for name in words(definition.part.get("set-name"))]
+        config, above = _bound(definition), built_on.get(definition.id, [])
+        config["needed_by"] = [other.id for other in above] + words(hierarchy.hidden.get(definition.file))
+        config["needed_by"] += [f"its set-name {name}" for name in words(definition.part.get("set-name"))]
         if f"10-netplan-{definition.id}".startswith(OUR_NETWORK_FILES):
             pass  # it amends a definition of ours, and so stays firm
-        elif claim["kind"] == "port" and definition.backend == NM:
-            claim["firm"] = _profile_is_firm(definition, claim, above)
-        elif claim["kind"] == "port":
-            claim["yields"] = f"10-netplan-{definition.id}.network" > OUR_NETWORK_FILES
-            claim["firm"] = not claim["yields"] or any(definition.part.get(key) for key in _STATIC)
-            claim["stacked"] = [f"{_STACKED[other.kind]}={other.id}" for other in above if other.kind in _STACKED]
-        yield claim
+        elif config["kind"] == "port" and definition.backend == NM:
+            config["firm"] = _profile_is_firm(definition, config, above)
+        elif config["kind"] == "port":
+            config["yields"] = f"10-netplan-{definition.id}.network" > OUR_NETWORK_FILES
+            config["firm"] = not config["yields"] or any(definition.part.get(key) for key in _STATIC)
+            config["stacked"] = [f"{_STACKED[other.kind]}={other.id}" for other in above if other.kind in _STACKED]
+        yield config
         for name in words(definition.part.get("interfaces")):
             member = _bound(by_id[name]) if name in by_id else None
             if member and member["kind"] == "port":

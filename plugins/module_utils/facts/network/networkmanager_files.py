@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from ...base.ini import sections
-from ...model.network import Claim, Connection, DeviceRule, Route
+from ...model.network import Connection, DeviceRule, PortConfig, Route
 from ...system.host import Host
-from .claims import NM, PRIORITY, new_claim
+from .port_config import NM, PRIORITY, new_config
 
 SAVED_PROFILES = "/etc/NetworkManager/system-connections"
 VOLATILE_PROFILES = "/run/NetworkManager/system-connections"
@@ -71,17 +71,17 @@ def parse_profile(text: str, file: str = "") -> Connection:
     }
 
 
-def claim_of(file: str, profile: Connection) -> Claim | None:
+def config_of(file: str, profile: Connection) -> PortConfig | None:
     """None for a profile that no port would start with."""
-    claim = new_claim(file, profile["id"], NM)
-    claim["names"], claim["mac"] = profile["names"], profile["mac"]
-    claim["drivers"], claim["paths"] = profile["drivers"], profile["paths"]
+    config = new_config(file, profile["id"], NM)
+    config["names"], config["mac"] = profile["names"], profile["mac"]
+    config["drivers"], config["paths"] = profile["drivers"], profile["paths"]
     if not profile["wired"]:
-        claim["kind"] = "virtual"
-        return claim if profile["names"] and profile["autoconnect"] else None
+        config["kind"] = "virtual"
+        return config if profile["names"] and profile["autoconnect"] else None
     bound = profile["names"] or profile["mac"] or profile["drivers"] or profile["paths"]
-    claim["firm"] = bool(bound and (profile["addresses"] or profile["member"])) or profile["priority"] >= PRIORITY
-    return claim if profile["autoconnect"] else None
+    config["firm"] = bool(bound and (profile["addresses"] or profile["member"])) or profile["priority"] >= PRIORITY
+    return config if profile["autoconnect"] else None
 
 
 def device_rules(host: Host) -> list[DeviceRule]:

@@ -2,7 +2,7 @@
 
 const detail = byId("detail");
 
-// Results that differ only in their subject are told once.
+// Results that differ only in their subject are shown once.
 function grouped(results) {
   const groups = new Map();
   for (const { subject, ...rest } of results) {

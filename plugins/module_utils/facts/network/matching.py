@@ -5,8 +5,8 @@ from __future__ import annotations
 from fnmatch import fnmatchcase
 
 from ...model.facts import Facts
-from ...model.network import Claim, Interface, Manager, interface_named
-from .claims import NETWORKD, NM
+from ...model.network import Interface, Manager, PortConfig, interface_named
+from .port_config import NETWORKD, NM
 
 FIX_NETPLAN = "fix or remove it, until `netplan get` runs without an error"
 FIX_UNMANAGED = "take the port out of that list, and run `systemctl reload NetworkManager`"
@@ -20,46 +20,50 @@ def _fits(patterns: list[str], *values: str) -> bool:
     return (hit[0] or not wanted) and not hit[1]
 
 
-def covers(claim: Claim, name: str, live: Interface) -> bool:
-    """Whether a claim applies to an interface. `live` is blank for one that is not there."""
-    if claim["mac"]:
+def covers(config: PortConfig, name: str, live: Interface) -> bool:
+    """Whether a configuration applies to an interface. `live` is blank for one that is not there."""
+    if config["mac"]:
         macs = {live["mac"], live["permanent_mac"]} - {None}
-        if macs & set(claim["mac"].split()):
+        if macs & set(config["mac"].split()):
             return True
-        # Without the permanent address, the name that the claim gives decides.
-        return name in claim["names"] and not live["permanent_mac"] and (not macs or bool(live["master"]))
+        # Without the permanent address, the name that it gives decides.
+        return name in config["names"] and not live["permanent_mac"] and (not macs or bool(live["master"]))
     path = f"pci-{live.get('pci')}"
     paths = [
-        pattern[pattern.find("pci-") :] if pattern.startswith("platform-") else pattern for pattern in claim["paths"]
+        pattern[pattern.find("pci-") :] if pattern.startswith("platform-") else pattern for pattern in config["paths"]
     ]
-    return _fits(claim["names"], name) and _fits(claim["drivers"], live["driver"] or "") and _fits(paths, path)
+    return _fits(config["names"], name) and _fits(config["drivers"], live["driver"] or "") and _fits(paths, path)
 
 
-def is_bound(claim: Claim) -> bool:
+def is_bound(config: PortConfig) -> bool:
     """Whether it is for certain ports, and not for any."""
-    return bool(claim["names"] or claim["mac"] or claim["drivers"] or claim["paths"])
+    return bool(config["names"] or config["mac"] or config["drivers"] or config["paths"])
 
 
-def covering(facts: Facts, name: str) -> list[Claim]:
-    """The claims on an interface."""
+def covering(facts: Facts, name: str) -> list[PortConfig]:
+    """The configurations that apply to an interface."""
     return [
-        claim for claim in facts["network"]["claims"] if covers(claim, name, interface_named(facts["interfaces"], name))
+        config
+        for config in facts["network"]["claims"]
+        if covers(config, name, interface_named(facts["interfaces"], name))
     ]
 
 
-def conflicts(facts: Facts, name: str, backend: Manager) -> list[Claim]:
+def conflicts(facts: Facts, name: str, backend: Manager) -> list[PortConfig]:
     """The configurations that conflict with ours: static ones, and the other manager's.
 
     A profile for any port does not.
     """
-    claims = [claim for claim in covering(facts, name) if is_bound(claim) or claim["backend"] != NM or backend == NM]
-    return [claim for claim in claims if claim["firm"] or claim["backend"] != backend]
+    configs = [
+        config for config in covering(facts, name) if is_bound(config) or config["backend"] != NM or backend == NM
+    ]
+    return [config for config in configs if config["firm"] or config["backend"] != backend]
 
 
 def stacked(facts: Facts, name: str) -> list[str]:
     """networkd reads only one file for a port, so ours must name the VLANs that the outranked ones do."""
     return sorted(
-        {line for claim in covering(facts, name) if claim["backend"] == NETWORKD for line in claim["stacked"]}
+        {line for config in covering(facts, name) if config["backend"] == NETWORKD for line in config["stacked"]}
     )
 
 

@@ -1,10 +1,10 @@
-"""A claim is someone else's configuration for ports, in one shape whatever file it comes from."""
+"""Someone else's configuration for ports, in one shape whatever file it comes from."""
 
 from __future__ import annotations
 
 from typing import Final
 
-from ...model.network import Claim, Manager
+from ...model.network import Manager, PortConfig
 
 OURS = "hosttune-"
 PRIORITY = 500  # of our profiles; NetworkManager's default is 0, and 999 the most
@@ -14,9 +14,9 @@ NETWORKD: Final = "networkd"
 OUR_NETWORK_FILES = f"10-netplan-0-{OURS}"
 
 
-def new_claim(file: str, name: str, backend: Manager | None) -> Claim:
-    """A firm claim on every port, for the caller to narrow."""
-    return Claim(
+def new_config(file: str, name: str, backend: Manager | None) -> PortConfig:
+    """A firm one for every port, for the caller to narrow."""
+    return PortConfig(
         file=file,
         id=name,
         backend=backend,
