@@ -1,4 +1,4 @@
-"""The guard's invariants, as docs/boot.md numbers them, over seeded sequences of what befalls a host.
+"""The guard's invariants, as the package `boot` numbers them, over seeded sequences of what befalls a host.
 
 The guard's program, its handler and the section of grub.cfg are the real ones. The kernel and the deadline are
 modelled.

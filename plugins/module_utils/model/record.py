@@ -53,28 +53,28 @@ class Leftover(TypedDict):
 
 class _Entry(TypedDict):
     wanted: Json
-    kept: list[str]
-    explicit: list[str]
+    kept: list[str]  # the settings that are no longer managed
+    explicit: list[str]  # the settings that the inventory asked for
     left: list[Leftover]
-    complete: bool
+    complete: bool  # false from the first write until all is read back
     files: dict[str, Written]
     links: dict[str, str]
-    originals: Originals
+    originals: Originals  # each is written once, before its change
     data: Json
 
 
 class Entry(_Entry, total=False):
     """One concern. `wanted` is by setting, and `data` is what the concern itself keeps between runs."""
 
-    waiting: list[Waiting]
+    waiting: list[Waiting]  # live changes that wait for running work, or for the next boot
     version: str
-    build: str | None
+    build: str | None  # a hash of the release's code; another build runs the role again
 
 
 class _Record(TypedDict):
     format: int
     concerns: dict[str, Entry]
-    given_back: list[str]
+    given_back: list[str]  # the concerns that the command on the host no longer expects
     interfaces: dict[str, str]
     nic_nodes: dict[str, int | None]
 
@@ -84,4 +84,4 @@ class Record(_Record, total=False):
 
     variables: dict[str, object]
     kernel: str | None
-    programs: dict[str, Program]
+    programs: dict[str, Program]  # each one's share, cores and ports, for `hosttune_programs: keep`

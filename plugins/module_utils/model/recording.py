@@ -1,4 +1,4 @@
-"""What the flight recorder stores. See docs/state.md."""
+"""What the flight recorder stores."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""An update of the kernel and the driver. Its JSON is stored on hosts: see docs/updates.md."""
+"""An update of the kernel and the driver. Its JSON is stored on hosts, in `updates/journal.json`.
+
+While `updates/open` exists, every boot goes on with the journal's last update.
+"""
 
 from __future__ import annotations
 

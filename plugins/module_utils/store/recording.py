@@ -1,6 +1,7 @@
 """The flight recorder's two ring files: the last hours, and the last minutes of boots that ended badly.
 
-See docs/state.md.
+Each has lines of 1,024 bytes: a CRC-32 of the rest, a running number, and a sample as JSON. A line whose sum is
+wrong is skipped, and a later format is refused. `hosttune why --json` shows a sample's keys.
 """
 
 from __future__ import annotations
