@@ -52,7 +52,7 @@ class ActionModule(HosttuneAction):
             f"{verb} {', '.join(gone) or 'nothing'}{but}; still managed: {', '.join(sorted(managed)) or 'nothing'}"
         ]
         lines += run["notes"]
-        at_reboot = [concern.at_reboot for concern in CONCERNS if concern.at_reboot and concern.name in gone]
+        at_reboot = [one.restored_at_reboot for one in CONCERNS if one.restored_at_reboot and one.name in gone]
         lines += [f"the original {what} takes effect at the next reboot" for what in at_reboot]
         return {
             **self.show([printable(f"{target.name}: {lines[0]}"), *map(printable, lines[1:])]),

@@ -9,8 +9,9 @@ from ansible_collections.hosttune.gpu.plugins.module_utils.tools.measure import 
 from ansible_collections.hosttune.gpu.plugins.plugin_utils.run.role_task import planned_section
 from machines import CPU, GIB
 from test_apply import POOL, converge
+from test_overrides import PROGRAMS
 from test_settings import CASES, host  # noqa: F401
-from tuned_trees import rendered
+from tuned_trees import install, rendered
 
 SCOPE = "docker-" + "ab" * 32 + ".scope"
 IRQ = "/proc/irq/45/smp_affinity_list"
@@ -128,3 +129,15 @@ def test_a_sysctl_that_would_take_a_programs_memory_waits_unsaved(host, key, val
 def test_new_units_need_no_reload(host):  # noqa: F811
     assert any(change.startswith("/etc/systemd/system") for change in tune(host, "governor")["changes"])
     assert "systemctl daemon-reload" not in host.commands
+
+
+def test_a_unit_that_someone_overrides_is_drift_even_while_its_change_would_wait(tmp_path):
+    variables = {"sysctl": {"kernel.sched_rr_timeslice_ms": 50}}
+    machine = machines.spark(tmp_path).write("/proc/sys/kernel/sched_rr_timeslice_ms", 100)
+    for program in PROGRAMS:
+        machine.write(program, "")
+    install(process(machine.write(f"{CPU}/isolated", "19"), 50, "radio", cpus="19"), "sysctl", **variables)
+    assert [entry["status"] for entry in machine.audit("sysctl", **variables)] == ["pending"]
+    drop_in = "/etc/systemd/system/hosttune-sysctl.service.d/override.conf"
+    (entry,) = machine.write(drop_in, "[Service]\nExecStart=").audit("sysctl", **variables)
+    assert entry["status"] == "drift" and drop_in in entry["fix"]

@@ -7,8 +7,11 @@ import sys
 import grimp
 import machines
 import pytest
+import yaml
 from ansible_collections.hosttune.gpu.plugins.module_utils import concerns
-from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.concerns import CONCERNS, ROLES
+from ansible_collections.hosttune.gpu.plugins.module_utils.core.draft import Draft
+from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.auditor import audit
+from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.concerns import CHECKS, CONCERNS, ROLES
 from test_public_json import EXTRAS, HOSTS
 
 from lab import REPO
@@ -25,6 +28,12 @@ def test_each_module_is_listed_once_under_its_own_name():
 
 def test_each_role_is_a_concern_or_runs_on_the_controller():
     assert {path.name for path in (REPO / "roles").iterdir()} == {*ROLES, "tune", "reboot", "link_test"}
+
+
+@pytest.mark.parametrize("name", [concern.name for concern in CONCERNS if concern.changes_boot])
+def test_a_role_that_can_break_a_boot_starts_with_the_guard(name):
+    first = yaml.safe_load((REPO / "roles" / name / "tasks/main.yml").read_text())[0]
+    assert first["ansible.builtin.import_role"] == {"name": "hosttune.gpu.boot_guard"}
 
 
 @pytest.fixture(scope="module")
@@ -107,3 +116,35 @@ def plan(tmp_path_factory):
 def test_the_planned_settings_are_those_of_the_concerns_type(plan, name):
     module = sys.modules.get(f"{PACKAGE}.{name}.model") or getattr(concerns, name)
     assert set(plan["concerns"][name]["wanted"]) <= set(module.Wanted.__annotations__)
+
+
+class Watched(dict):
+    """A concern's wanted settings, which note each name that is looked for."""
+
+    def __init__(self, wanted):
+        super().__init__(wanted)
+        self.looked_for = set()
+
+    def __contains__(self, name):
+        self.looked_for.add(name)
+        return super().__contains__(name)
+
+
+def test_settings_and_checks_go_by_the_names_that_were_declared(tmp_path, monkeypatch):
+    """mypy cannot see a slip in these, and a misspelt setting would pass for one that nobody asked for."""
+    declared, declare = {}, Draft.concern
+
+    def noting(draft, name, settings, *rest, **more):
+        declared[name] = set(settings)
+        return declare(draft, name, settings, *rest, **more)
+
+    monkeypatch.setattr(Draft, "concern", noting)
+    machine = machines.Machine(HOSTS["spark"][0](tmp_path))
+    facts, plan = machine.facts(**EXTRAS), machine.plan(**EXTRAS)
+    for section in plan["concerns"].values():
+        section["wanted"] = Watched(section["wanted"])
+    assert {entry["check"] for entry in audit(facts, plan)} <= set(CHECKS)
+    for concern in CONCERNS:
+        if concern.role:
+            used = {setting.name for setting in getattr(concern.handler, "SETTINGS", ())}
+            assert used | plan["concerns"][concern.name]["wanted"].looked_for <= declared[concern.name], concern.name

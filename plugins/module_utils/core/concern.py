@@ -63,8 +63,8 @@ class Concern:
 
     # What applying it means for the host.
     guards_boot: bool = False  # it keeps the last good boot
-    changes_boot: bool = False  # what it saves can break the next boot, so its role starts with the one that guards it
-    at_reboot: str = ""  # what it sets, where only a reboot makes that live
+    changes_boot: bool = False  # what it saves can break the next boot; its role has to import the guard's role first
+    restored_at_reboot: str = ""  # what a revert of it leaves live until the next reboot
     own_values: bool = False  # it sets kernel values of the user's choice, which are tried live before they are saved
     reloads: bool = False  # the tools that it calls reload systemd
 

@@ -9,7 +9,6 @@ from ...module_utils.concerns.reboot import REBOOT_ALLOWED
 from ...module_utils.model.facts import Facts
 from ...module_utils.model.plan import Plan
 from ...module_utils.model.result import Result
-from ...module_utils.pipeline.concerns import BY_NAME
 from ..fleet import reboot_rules
 from . import play, restart
 from .target import Target
@@ -36,6 +35,6 @@ def to_do(target: Target, facts: Facts, may_need_reboot: bool) -> list[str]:
 
 def foresees_reboot(facts: Facts, plan: Plan, results: list[Result], concerns: Sequence[str]) -> bool:
     """Whether the host will wait for a reboot once these concerns are applied."""
-    if any(BY_NAME[name].at_reboot for name in concerns):
+    if "cmdline" in concerns:
         results = reboot_rules.as_if_applied(facts, plan, results)[1]
     return any(entry["waits"] == "reboot" for entry in results)

@@ -15,6 +15,6 @@ CONCERN = Concern(
     handler=apply.CmdlineHandler,
     check=audit.check,
     changes_boot=True,
-    at_reboot="kernel command line",
+    restored_at_reboot="kernel command line",
     shares=plan.shares,
 )
