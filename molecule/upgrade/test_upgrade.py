@@ -90,19 +90,23 @@ def on_trial(guest, release, stock):
     return {"measurements": measurements(guest), "store": files(guest, STORE), "originals": originals(guest)}
 
 
-def test_until_its_next_run_a_host_is_checked_by_the_line_that_it_was_given(guest, release, stock, tmp_path):
-    assert ("isolcpus=2-3" in line(guest)) == (release == "first_release")
+def test_before_any_run_only_the_first_releases_plain_isolcpus_is_drift(guest, release, stock, tmp_path):
+    plain = "isolcpus=2-3" in line(guest)
+    assert plain == (release == "first_release")
     host = audit(guest, tmp_path)
-    assert failing(host) == []
+    assert failing(host) == ([("cmdline", "drift")] if plain else [])
+    (cmdline,) = (entry for entry in host["results"] if entry["check"] == "cmdline" and entry["wanted"])
+    assert ("lacks the planned isolcpus" in cmdline["reason"]) if plain else (cmdline["status"] == "ok")
     good = {entry["check"] for entry in host["results"] if entry["status"] == "ok"}
-    assert {"cmdline", "hugepages", "mrrs", "address", "mtu", "governor"} <= good
+    assert {"hugepages", "mrrs", "address", "mtu", "governor"} <= good
 
 
 def test_a_check_sees_the_trial_and_the_measurements_and_writes_nothing(guest, release, on_trial, tmp_path):
     watched = (*DIRECTORIES, "/boot/hosttune", "/boot/grub/grubenv", "/var/lib/hosttune")
     before = files(guest, *watched)
     host = audit(guest, tmp_path, GIVEN[release])
-    assert failing(host) == problems(guest) == [("cmdline", "pending")]
+    assert problems(guest) == [("cmdline", "pending")]  # by the old release's own command
+    assert failing(host) == [("cmdline", "drift" if release == "first_release" else "pending")]
     assert host["measurements"] == on_trial["measurements"]
     assert files(guest, *watched) == before
 
