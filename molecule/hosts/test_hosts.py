@@ -76,7 +76,7 @@ def test_an_igx_orin_tunes_itself_and_is_never_rebooted(fresh, tmp_path):
     _, python, machine = fresh.out("python3 -V; uname -m").split()
     wheels = ["--python-version", python, "--python-platform", f"{machine}-manylinux_2_28", "ansible-core==2.16.*"]
     subprocess.run(
-        [TOOLS / "uv", "pip", "install", "--native-tls", "-q", "--target", tmp_path / "lib", *wheels], check=True
+        [TOOLS / "uv", "pip", "install", "--system-certs", "-q", "--target", tmp_path / "lib", *wheels], check=True
     )
     subprocess.run([TOOLS / "python", "-m", "compileall", "-qq", "-x", "ansible_test|/modules/", tmp_path / "lib"])
     parts = [

@@ -20,7 +20,7 @@ def run(*command, cwd=None, env=None):
     done = subprocess.run(
         command,
         cwd=cwd,
-        env={**clean, "UV_NATIVE_TLS": "1", **(env or {})},
+        env={**clean, "UV_SYSTEM_CERTS": "1", **(env or {})},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
