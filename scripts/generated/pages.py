@@ -7,11 +7,7 @@ from typing import get_origin, get_type_hints
 import yaml
 from ansible_collections.hosttune.gpu.plugins.module_utils.base.values import Choice
 from ansible_collections.hosttune.gpu.plugins.module_utils.core.variable import PREFIX, Variable
-from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.concerns import (
-    ALIASES,
-    CHECKS,
-    CONCERNS,
-)
+from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.concerns import ALIASES, CHECKS, CONCERNS
 from ansible_collections.hosttune.gpu.plugins.module_utils.pipeline.schema import VARIABLES
 
 from . import MADE, ROOT

@@ -15,7 +15,7 @@ from typing import cast
 from ...base.common import Json
 from ...base.ini import ini
 from ...core.transaction import Transaction
-from ...facts.network import networkd_files
+from ...facts.network import matching, networkd_files
 from ...facts.network.management import NET
 from ...facts.network.networkmanager_files import VOLATILE_PROFILES
 from ...facts.network.port_config import NETWORKD, OURS
@@ -167,7 +167,7 @@ class Netplan(Backend):
         for file in (f"{RUNTIME}/{file}" for file in host.list(RUNTIME) if file.endswith(".network")):
             text = host.text(file) or ""
             config, keys = networkd_files.config_of(file, text), ini(text)
-            if config and port_state.covers(config, name, interface_named(facts["interfaces"], name)):
+            if config and matching.covers(config, name, interface_named(facts["interfaces"], name)):
                 mtu = keys.get("Link", {}).get("MTUBytes", [""])[-1]
                 state = networkd_live.bare(int(mtu) if mtu.isdecimal() else host.number(f"{NET}/{name}/mtu") or 1500)
                 return {**state, "addresses": keys.get("Network", {}).get("Address", [])}

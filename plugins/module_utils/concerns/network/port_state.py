@@ -25,7 +25,6 @@ from ...model.network import (
 
 PRESENT: Final = "present"
 ABSENT: Final = "absent"
-covers = matching.covers
 
 
 def netplan_id(name: str) -> str:

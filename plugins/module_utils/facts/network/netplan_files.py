@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple, Union
 
 from ...model.network import BrokenFile, Manager, PortConfig
+from .matching import is_bound
 from .port_config import NETWORKD, NM, OUR_NETWORK_FILES, PRIORITY, new_config
 
 Node = Union[str, list["Node"], dict[str, "Node"]]
@@ -180,8 +181,7 @@ def _profile_is_firm(definition: Definition, config: PortConfig, above: list[Def
     tied = bool(above) and "match" in definition.whole
     member = any(definition.passed(f"connection.{key}") for key in ("master", "controller"))
     static = any(definition.part.get(key) for key in _STATIC)
-    bound = config["names"] or config["mac"] or config["drivers"] or config["paths"]
-    return bool(bound) and (tied or member or static)
+    return is_bound(config) and (tied or member or static)
 
 
 def configs(hierarchy: Hierarchy, definitions: list[Definition]) -> Iterator[PortConfig]:

@@ -7,6 +7,7 @@ import re
 from ...base.ini import sections
 from ...model.network import Connection, DeviceRule, PortConfig, Route
 from ...system.host import Host
+from .matching import is_bound
 from .port_config import NM, PRIORITY, new_config
 
 SAVED_PROFILES = "/etc/NetworkManager/system-connections"
@@ -79,8 +80,8 @@ def config_of(file: str, profile: Connection) -> PortConfig | None:
     if not profile["wired"]:
         config["kind"] = "virtual"
         return config if profile["names"] and profile["autoconnect"] else None
-    bound = profile["names"] or profile["mac"] or profile["drivers"] or profile["paths"]
-    config["firm"] = bool(bound and (profile["addresses"] or profile["member"])) or profile["priority"] >= PRIORITY
+    static = bool(profile["addresses"] or profile["member"])
+    config["firm"] = (is_bound(config) and static) or profile["priority"] >= PRIORITY
     return config if profile["autoconnect"] else None
 
 
